@@ -1,0 +1,25 @@
+{{- $resources := list "dpfhcpbridges" "dpuprofiles" "dpuhosts" -}}
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ include "bridge.name" . }}-viewer
+  labels:
+    {{- include "bridge.labels" . | nindent 4 }}
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+rules:
+  - apiGroups: [dpfhcp.io]
+    resources: {{ toJson $resources }}
+    verbs: [get, list, watch]
+---
+# Not aggregated to edit or admin: a bridge reaches beyond its namespace, to a DPUCluster and to
+# MetalLB, so owning a namespace must not be enough to create one.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ include "bridge.name" . }}-editor
+  labels:
+    {{- include "bridge.labels" . | nindent 4 }}
+rules:
+  - apiGroups: [dpfhcp.io]
+    resources: {{ toJson $resources }}
+    verbs: [get, list, watch, create, update, patch, delete]
