@@ -1,0 +1,32 @@
+package csrpolicy
+
+import (
+	certificatesv1 "k8s.io/api/certificates/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/dpf"
+)
+
+// approvalReason marks our approvals. Later passes read it back with the UID in
+// the message, so the form of both must stay.
+const approvalReason = "DPFHCPBridgeApprove"
+
+func uidSuffix(dpu *dpf.DPU) string { return " with UID " + string(dpu.UID) }
+
+// Approved returns a copy of the verdict's CSR with the approval added.
+func (v Verdict) Approved() *certificatesv1.CertificateSigningRequest {
+	csr := v.CSR.DeepCopy()
+	csr.Status.Conditions = append(csr.Status.Conditions, certificatesv1.CertificateSigningRequestCondition{
+		Type:    certificatesv1.CertificateApproved,
+		Status:  corev1.ConditionTrue,
+		Reason:  approvalReason,
+		Message: "Approved by dpf-hcp-bridge for DPU " + nameOf(v.DPU) + uidSuffix(v.DPU),
+	})
+	return csr
+}
+
+// ApprovedByUs reports whether a CSR bears the approval that Approved adds.
+func ApprovedByUs(csr *certificatesv1.CertificateSigningRequest) bool {
+	approval := condition(csr, certificatesv1.CertificateApproved)
+	return approval != nil && approval.Reason == approvalReason
+}

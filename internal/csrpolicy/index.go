@@ -1,0 +1,186 @@
+package csrpolicy
+
+import (
+	"cmp"
+	"fmt"
+	"net/netip"
+	"strings"
+	"time"
+
+	certificatesv1 "k8s.io/api/certificates/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/address"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/dpf"
+)
+
+// policy is Facts, indexed so that no rule searches.
+type policy struct {
+	cluster          types.NamespacedName
+	apiName          string
+	apiIP            netip.Addr
+	service, allowed []address.Range
+
+	dpus  map[string]*dpf.DPU
+	nodes map[string]*node
+	// readyAt lists the Ready nodes that report each IP.
+	readyAt map[netip.Addr][]string
+	// keys holds what has been approved for each DPU as it exists now.
+	keys map[string]approvedKeys
+	// lastAsked is when the newest bootstrap CSR for each DPU was made.
+	lastAsked map[string]time.Time
+	undecided []*request
+}
+
+type node struct {
+	created time.Time
+	ready   bool
+	names   sets.Set[string]
+	ips     sets.Set[netip.Addr]
+}
+
+type approvedKeys struct {
+	firstCSR string
+	keys     sets.Set[string]
+}
+
+func index(facts Facts) (*policy, error) {
+	p := &policy{
+		cluster:   facts.DPUCluster,
+		apiName:   strings.ToLower(facts.APIHost),
+		dpus:      make(map[string]*dpf.DPU, len(facts.DPUs)),
+		nodes:     make(map[string]*node, len(facts.Nodes)),
+		readyAt:   map[netip.Addr][]string{},
+		keys:      map[string]approvedKeys{},
+		lastAsked: map[string]time.Time{},
+	}
+	if ip, err := netip.ParseAddr(facts.APIHost); err == nil {
+		p.apiIP = ip.Unmap()
+	}
+	var err error
+	if p.service, err = parseRanges(facts.ServiceNetworks); err != nil {
+		return nil, fmt.Errorf("in the service network, %w", err)
+	}
+	if p.allowed, err = parseRanges(facts.AllowedNetworks); err != nil {
+		return nil, fmt.Errorf("in spec.csrApproval.allowedNetworks, %w", err)
+	}
+	for i := range facts.DPUs {
+		p.addDPU(&facts.DPUs[i])
+	}
+	for i := range facts.Nodes {
+		p.addNode(&facts.Nodes[i])
+	}
+	for i := range facts.CSRs {
+		p.addCSR(&facts.CSRs[i])
+	}
+	return p, nil
+}
+
+func parseRanges(entries []string) ([]address.Range, error) {
+	var ranges []address.Range
+	for _, entry := range entries {
+		r, err := address.ParseRange(entry)
+		if err != nil {
+			return nil, err
+		}
+		ranges = append(ranges, r)
+	}
+	return ranges, nil
+}
+
+// addDPU keeps, of DPUs with one name in two namespaces, the one with the best
+// claim to be this cluster's.
+func (p *policy) addDPU(dpu *dpf.DPU) {
+	claim := func(d *dpf.DPU) int {
+		switch {
+		case d.Cluster != p.cluster:
+			return 0
+		case d.Deleting:
+			return 1
+		}
+		return 2
+	}
+	rival := p.dpus[dpu.Name]
+	if rival == nil || cmp.Or(cmp.Compare(claim(dpu), claim(rival)), dpu.Created.Compare(rival.Created), cmp.Compare(dpu.Namespace, rival.Namespace)) > 0 {
+		p.dpus[dpu.Name] = dpu
+	}
+}
+
+func (p *policy) addNode(from *corev1.Node) {
+	n := &node{created: from.CreationTimestamp.Time, ready: NodeReady(from), names: sets.Set[string]{}, ips: sets.Set[netip.Addr]{}}
+	for _, reported := range from.Status.Addresses {
+		// The kubelet too sorts its addresses by their form, whatever their type.
+		if ip, err := netip.ParseAddr(reported.Address); err == nil {
+			n.ips.Insert(ip.WithZone("").Unmap())
+		} else {
+			n.names.Insert(strings.ToLower(reported.Address))
+		}
+	}
+	if n.ready {
+		for ip := range n.ips {
+			p.readyAt[ip] = append(p.readyAt[ip], from.Name)
+		}
+	}
+	p.nodes[from.Name] = n
+}
+
+// NodeReady reports whether a Node's Ready condition is true.
+func NodeReady(node *corev1.Node) bool {
+	for _, c := range node.Status.Conditions {
+		if c.Type == corev1.NodeReady {
+			return c.Status == corev1.ConditionTrue
+		}
+	}
+	return false
+}
+
+func (p *policy) addCSR(csr *certificatesv1.CertificateSigningRequest) {
+	awaits := Awaits(csr)
+	approval := condition(csr, certificatesv1.CertificateApproved)
+	// A request that the signer failed gave nobody a certificate.
+	granted := kindOf(csr) == Bootstrap && approval != nil && condition(csr, certificatesv1.CertificateFailed) == nil
+	if !awaits && !granted {
+		return
+	}
+	r := p.read(csr)
+	if awaits {
+		p.undecided = append(p.undecided, r)
+	}
+	if r.kind != Bootstrap || r.dpu == nil {
+		return
+	}
+	if csr.Spec.Username == bootstrapper && csr.CreationTimestamp.After(p.lastAsked[r.node]) {
+		p.lastAsked[r.node] = csr.CreationTimestamp.Time
+	}
+	if granted && p.approvedForThisDPU(r, approval) {
+		p.rememberKey(r)
+	}
+}
+
+// approvedForThisDPU tells a reprovisioned DPU from its predecessor of the same
+// name. Our approvals name the DPU's UID; for a person's, only time can tell.
+func (p *policy) approvedForThisDPU(r *request, approval *certificatesv1.CertificateSigningRequestCondition) bool {
+	if approval.Reason == approvalReason {
+		return strings.HasSuffix(approval.Message, uidSuffix(r.dpu))
+	}
+	return followsDPU(p, r) == "" || approval.LastUpdateTime.After(r.dpu.Created)
+}
+
+func (p *policy) rememberKey(r *request) {
+	if r.kind != Bootstrap {
+		return
+	}
+	if _, known := p.keys[r.node]; !known {
+		p.keys[r.node] = approvedKeys{firstCSR: r.csr.Name, keys: sets.Set[string]{}}
+	}
+	p.keys[r.node].keys.Insert(r.key())
+}
+
+func (p *policy) isSecondKey(r *request) bool {
+	approved, known := p.keys[r.node]
+	return r.kind == Bootstrap && known && !approved.keys.Has(r.key())
+}
+
+func nameOf(dpu *dpf.DPU) string { return dpu.Namespace + "/" + dpu.Name }

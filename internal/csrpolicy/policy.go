@@ -1,0 +1,210 @@
+// Package csrpolicy decides which kubelet CSRs of a hosted cluster come from its
+// DPUs. It reads nothing and writes nothing. A CSR is approved or held with a
+// reason, and never denied: what is wrong now may be right in a minute.
+package csrpolicy
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	certificatesv1 "k8s.io/api/certificates/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/dpf"
+)
+
+// Facts is everything that the policy looks at.
+type Facts struct {
+	DPUCluster types.NamespacedName
+	// DPUs are those of the namespaces that count, whichever cluster they name.
+	DPUs  []dpf.DPU
+	Nodes []corev1.Node
+	// CSRs are all that the hosted cluster has, decided ones too.
+	CSRs []certificatesv1.CertificateSigningRequest
+	// APIHost is the hosted API's IP or DNS name.
+	APIHost         string
+	ServiceNetworks []string
+	// AllowedNetworks bounds the IPs of serving certificates; empty allows any.
+	AllowedNetworks []string
+}
+
+// Verdict is the policy's answer to one CSR.
+type Verdict struct {
+	CSR  *certificatesv1.CertificateSigningRequest
+	Kind Kind
+	// Node is the node that the CSR speaks for; empty if it names no valid one.
+	Node string
+	// DPU is this cluster's DPU of that name, or nil.
+	DPU *dpf.DPU
+	// Reason names the first rule that the CSR breaks, and Message gives the fault
+	// and the next move. Both are empty for a CSR to approve.
+	Reason, Message string
+	// Warning is set when a DPU's name is asked for with a second key.
+	Warning string
+}
+
+// Judgement sorts the undecided CSRs of a cluster.
+type Judgement struct {
+	// Approve gives each DPU a turn before any has a second, oldest first.
+	Approve []Verdict
+	// Held is newest first.
+	Held []Verdict
+	// More says that the limit left CSRs unjudged which may deserve approval.
+	More bool
+}
+
+// A rule returns nothing for a CSR that keeps it, and else a sentence with the
+// fault and the next move. It may rely on the rules before it.
+type rule struct {
+	reason string
+	// only is empty for a rule that binds both kinds.
+	only  Kind
+	check func(*policy, *request) string
+}
+
+// screening is cheap, and is applied to every CSR.
+var screening = []rule{
+	{"MalformedRequest", "", parses},
+	{"WrongSubject", "", hasNodeSubject},
+	{"WrongRequester", "", comesFromKubelet},
+	{"WrongGroups", "", hasKubeletGroups},
+	{"WrongUsages", "", hasKubeletUsages},
+	{"WeakKey", "", hasSoundKey},
+	{"CARequested", "", asksForNoCA},
+	{"UnexpectedSAN", Bootstrap, hasNoSAN},
+	{"UnsupportedSAN", Serving, hasOnlyHostSANs},
+	{"MissingSAN", Serving, hasSomeSAN},
+
+	{"UnknownDPU", "", namesDPU},
+	{"DPUOfOtherCluster", "", dpuIsOurs},
+	{"DPUDeleting", "", dpuStays},
+
+	{"OlderThanDPU", Bootstrap, followsDPU},
+	{"Superseded", Bootstrap, isStillAwaited},
+	{"NodeSilent", Bootstrap, isNoRejoin},
+	{"DPUNotJoining", Bootstrap, dpuIsJoining},
+	{"NodeExists", Bootstrap, nameIsFree},
+
+	{"NodeMissing", Serving, nodeExists},
+	{"SANNotOnNode", Serving, sansAreOnNode},
+	{"ForeignName", Serving, namesAreItsOwn},
+	{"ReservedIP", Serving, ipsAreNotReserved},
+	{"IPOfOtherNode", Serving, ipsAreNotAnothers},
+	{"IPNotAllowed", Serving, ipsAreAllowed},
+}
+
+// admission depends on what was approved just before, or is costly, and so is
+// applied in turn, only as far as the limit.
+var admission = []rule{
+	{"SecondKey", Bootstrap, hasTheOnlyKey},
+	{"BadSignature", "", isSigned},
+}
+
+// Judge applies the policy to every CSR that awaits it, and chooses at most limit
+// to approve. It fails only for a network that does not parse.
+func Judge(facts Facts, limit int) (Judgement, error) {
+	p, err := index(facts)
+	if err != nil {
+		return Judgement{}, err
+	}
+	var out Judgement
+	var screened []*request
+	var held []hold
+	for _, r := range p.undecided {
+		if h, broken := p.apply(screening, r); broken {
+			held = append(held, h)
+		} else {
+			screened = append(screened, r)
+		}
+	}
+	for _, r := range inTurns(screened) {
+		if len(out.Approve) >= limit && !p.isSecondKey(r) {
+			out.More = true
+		} else if h, broken := p.apply(admission, r); broken {
+			held = append(held, h)
+		} else {
+			p.rememberKey(r)
+			out.Approve = append(out.Approve, p.verdict(r))
+		}
+	}
+	slices.SortFunc(held, func(a, b hold) int { return byAge(b.request, a.request) })
+	for _, h := range held {
+		v := p.verdict(h.request)
+		v.Reason, v.Message, v.Warning = h.reason, h.message, p.warning(h.request)
+		out.Held = append(out.Held, v)
+	}
+	return out, nil
+}
+
+type hold struct {
+	*request
+	reason, message string
+}
+
+func (p *policy) apply(rules []rule, r *request) (hold, bool) {
+	for _, rule := range rules {
+		if rule.only != "" && rule.only != r.kind {
+			continue
+		}
+		if message := rule.check(p, r); message != "" {
+			return hold{r, rule.reason, message}, true
+		}
+	}
+	return hold{}, false
+}
+
+func (p *policy) verdict(r *request) Verdict {
+	v := Verdict{CSR: r.csr, Kind: r.kind, Node: r.node}
+	if r.dpu != nil && r.dpu.Cluster == p.cluster {
+		v.DPU = r.dpu
+	}
+	return v
+}
+
+// warning does not depend on the rule that holds the CSR: an impostor who won the
+// race has a Node by the time the real DPU asks.
+func (p *policy) warning(r *request) string {
+	if !p.isSecondKey(r) || r.csr.Spec.Username != bootstrapper || followsDPU(p, r) != "" || isStillAwaited(p, r) != "" {
+		return ""
+	}
+	return fmt.Sprintf("CSR %s asks to join as DPU %s with a second key, after CSR %s was approved; if the DPU's kubelet did not restart, someone else holds the bootstrap token, so check that Node %s is the real DPU",
+		Printable(r.csr.Name), nameOf(r.dpu), Printable(p.keys[r.node].firstCSR), r.node)
+}
+
+// inTurns orders requests so that one node with thousands delays no other.
+func inTurns(requests []*request) []*request {
+	slices.SortFunc(requests, byAge)
+	type asker struct {
+		node string
+		kind Kind
+	}
+	asked := map[asker]int{}
+	turn := make(map[*request]int, len(requests))
+	for _, r := range requests {
+		turn[r] = asked[asker{r.node, r.kind}]
+		asked[asker{r.node, r.kind}]++
+	}
+	slices.SortStableFunc(requests, func(a, b *request) int { return cmp.Compare(turn[a], turn[b]) })
+	return requests
+}
+
+// byAge puts the older CSR first. Timestamps count whole seconds, so resource
+// versions break ties: two passes that overlap then agree on who asked first.
+func byAge(a, b *request) int {
+	x, y := a.csr, b.csr
+	return cmp.Or(
+		x.CreationTimestamp.Compare(y.CreationTimestamp.Time),
+		cmp.Compare(len(x.ResourceVersion), len(y.ResourceVersion)),
+		cmp.Compare(x.ResourceVersion, y.ResourceVersion),
+		cmp.Compare(x.Name, y.Name),
+	)
+}
+
+// StillHolds reports whether a verdict to approve stands for the DPU as it is
+// now, which is nil if it is gone.
+func (v Verdict) StillHolds(live *dpf.DPU) bool {
+	return live != nil && live.UID == v.DPU.UID && live.Cluster == v.DPU.Cluster && !live.Deleting &&
+		(v.Kind == Serving || live.Phase == dpf.PhaseClusterConfig)
+}
