@@ -1,0 +1,57 @@
+# One set of Go flags everywhere, the Dockerfile included, so that there is one build cache.
+export CGO_ENABLED := 0
+export GOFLAGS := -buildvcs=false -trimpath
+
+BIN := .tools/bin
+VERSION ?= $(shell sed -n 's/^appVersion: //p' charts/dpf-hcp-bridge/Chart.yaml)
+IMAGE ?= ghcr.io/dpfhcpbridge/dpf-hcp-bridge:$(VERSION)
+ENGINE ?= $(if $(shell command -v podman),podman,docker)
+
+.PHONY: help tools lab-tools generate verify lint test demo chaos bench histories dist image
+
+help: ## List the targets
+	@sed -n 's/^\([a-z]*\):.*## /\1\t/p' Makefile | expand -t 12
+
+tools: ## Put the pinned tools in .tools/bin
+	@hack/tools.sh
+
+lab-tools:
+	@hack/tools.sh lab
+
+generate: tools ## Make deep copies, CRDs, plain manifests and the API reference
+	hack/generate.sh
+
+verify: tools ## Fail if a generated file or go.mod is out of date
+	hack/verify.sh
+	go mod tidy -diff
+
+lint: tools ## Run the static checks
+	go vet ./...
+	$(BIN)/golangci-lint run ./...
+	$(BIN)/workflowcheck ./workflows/...
+	$(BIN)/helm lint --strict --quiet charts/dpf-hcp-bridge
+
+# Packages under test/ start servers, so they take turns.
+test: tools ## Run the unit, workflow and end-to-end tests
+	go test $$(go list ./... | grep -v "^$$(go list -m)/test/")
+	go test -p 1 -parallel 8 -timeout 40m ./test/...
+
+# Not "go run", which does not pass SIGTERM on and reports Ctrl-C as a failure.
+demo: lab-tools ## Run the sample on the lab until Ctrl-C; ONCE=1 deletes it and exits
+	@go build -o bin/demo ./test/demo
+	@exec bin/demo $(if $(filter-out 0,$(ONCE)),--once)
+
+chaos: lab-tools ## Run every fault
+	CHAOS=all go test -count=1 -parallel 8 -timeout 90m ./test/chaos $(ARGS)
+
+bench: lab-tools ## Measure speed and memory on the lab
+	go run ./test/bench $(ARGS)
+
+histories: lab-tools ## Record the workflow histories that the replay test reads
+	RECORD_HISTORIES=1 go test -count=1 -timeout 20m ./test/histories
+
+dist: lab-tools ## Build the binaries, the packaged chart and checksums into dist/
+	hack/dist.sh $(VERSION)
+
+image: ## Build the container image
+	$(ENGINE) build --build-arg VERSION=$(VERSION) --tag $(IMAGE) .

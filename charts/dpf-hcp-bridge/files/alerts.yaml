@@ -1,0 +1,112 @@
+# Rules take the maximum over replicas, so that a change of leader or of reason neither doubles an
+# alert nor starts its clock again.
+groups:
+  - name: dpf-hcp-bridge
+    rules:
+      - alert: DPFHCPControllerDown
+        expr: absent(leader_election_master_status{job="dpf-hcp-bridge"} == 1)
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: No replica of dpf-hcp-bridge is leading, so new DPUs cannot join.
+          description: Check the Deployment dpf-hcp-bridge, and that Prometheus scrapes it.
+
+      - alert: DPFHCPOrchestratorUnhealthy
+        expr: count(max by (bridge_namespace, bridge) (dpfhcp_bridge_condition{type="OrchestratorHealthy", status="False"}))
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: The workflows of {{ $value }} bridge(s) cannot run.
+          description: The condition OrchestratorHealthy gives the cause. Start with "kubectl dpfhcp doctor".
+
+      - alert: DPFHCPBridgeStalled
+        expr: max by (bridge_namespace, bridge) (dpfhcp_bridge_condition{type="Stalled", status="True"})
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: Bridge {{ $labels.bridge_namespace }}/{{ $labels.bridge }} needs a person.
+          description: Run "kubectl dpfhcp status -n {{ $labels.bridge_namespace }} {{ $labels.bridge }}".
+
+      - alert: DPFHCPBridgeNotReady
+        expr: |
+          max by (bridge_namespace, bridge) (dpfhcp_bridge_phase{phase!="Ready"})
+          unless on (bridge_namespace, bridge) dpfhcp_bridge_condition{type="Stalled", status="True"}
+        for: 1h
+        labels:
+          severity: warning
+        annotations:
+          summary: Bridge {{ $labels.bridge_namespace }}/{{ $labels.bridge }} has not been ready for an hour.
+          description: Run "kubectl dpfhcp status -n {{ $labels.bridge_namespace }} {{ $labels.bridge }}".
+
+      - alert: DPFHCPCSRApprovalDown
+        expr: |
+          max by (bridge_namespace, bridge) (dpfhcp_bridge_condition{type="CSRApprovalActive", status="False"})
+          and on (bridge_namespace, bridge) dpfhcp_bridge_condition{type="KubeconfigInjected", status="True"}
+          unless on (bridge_namespace, bridge) dpfhcp_bridge_phase{phase="Deleting"}
+        for: 10m
+        labels:
+          severity: critical
+        annotations:
+          summary: DPUs of bridge {{ $labels.bridge_namespace }}/{{ $labels.bridge }} can neither join nor renew serving certificates.
+          description: Run "kubectl dpfhcp status -n {{ $labels.bridge_namespace }} {{ $labels.bridge }}".
+
+      - alert: DPFHCPCSRsHeld
+        expr: max by (bridge_namespace, bridge) (dpfhcp_bridge_csrs_held) > 0
+        for: 30m
+        labels:
+          severity: warning
+        annotations:
+          summary: Bridge {{ $labels.bridge_namespace }}/{{ $labels.bridge }} is holding {{ $value }} CSR(s).
+          description: Run "kubectl dpfhcp status -n {{ $labels.bridge_namespace }} {{ $labels.bridge }}".
+
+      - alert: DPFHCPDPUsNotJoined
+        expr: max by (bridge_namespace, bridge) (dpfhcp_bridge_dpus_expected - dpfhcp_bridge_dpus_joined) > 0
+        for: 2h
+        labels:
+          severity: warning
+        annotations:
+          summary: Bridge {{ $labels.bridge_namespace }}/{{ $labels.bridge }} has {{ $value }} DPU(s) that are not Ready Nodes.
+          description: Run "kubectl dpfhcp why -n {{ $labels.bridge_namespace }} {{ $labels.bridge }} DPU".
+
+      # HyperShift renews the certificate 30 days before it runs out.
+      - alert: DPFHCPKubeconfigExpiring
+        expr: max by (bridge_namespace, bridge) (dpfhcp_bridge_kubeconfig_expiry_timestamp_seconds) - time() < 14 * 86400
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: The kubeconfig that DPF has from bridge {{ $labels.bridge_namespace }}/{{ $labels.bridge }} is not being renewed.
+          description: Run "kubectl dpfhcp status -n {{ $labels.bridge_namespace }} {{ $labels.bridge }}".
+
+      - alert: DPFHCPStepFailing
+        expr: sum by (operation, step) (increase(dpfhcp_step_failures_total[15m])) > 0
+        for: 30m
+        labels:
+          severity: warning
+        annotations:
+          summary: The step {{ $labels.step }} of {{ $labels.operation }} keeps failing.
+          description: Find the bridge with "kubectl get dpfbridge -A". Its status has the last error.
+
+      - alert: DPFHCPWorkflowTasksFailing
+        expr: sum(increase(temporal_workflow_task_execution_failed_total{job="dpf-hcp-bridge"}[10m])) > 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: A workflow cannot make progress, as happens after a rollback.
+          description: Terminate the workflow of each bridge that reports WorkflowBlocked. It starts again by itself.
+
+      - alert: DPFHCPWorkersBehind
+        expr: |
+          histogram_quantile(0.95, sum by (le) (
+            rate(temporal_activity_schedule_to_start_latency_seconds_bucket{job="dpf-hcp-bridge"}[10m])
+          )) > 5
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: Steps wait more than 5 s for a worker.
+          description: Give dpf-hcp-bridge more replicas or CPU, or check the load on Temporal.

@@ -1,0 +1,723 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: dpfhcpbridges.dpfhcp.io
+spec:
+  group: dpfhcp.io
+  names:
+    categories:
+    - dpfhcp
+    kind: DPFHCPBridge
+    listKind: DPFHCPBridgeList
+    plural: dpfhcpbridges
+    shortNames:
+    - dpfbridge
+    singular: dpfhcpbridge
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.phase
+      name: Phase
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.operation.currentStep
+      name: Step
+      type: string
+    - jsonPath: .status.version.controlPlane
+      name: Version
+      type: string
+    - jsonPath: .status.endpoint
+      name: Endpoint
+      type: string
+    - description: DPUs that have joined
+      jsonPath: .status.dpus.joined
+      name: DPUs
+      type: integer
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: DPFHCPBridge is a HyperShift hosted control plane for the DPUs
+          of one DPF DPUCluster.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Spec is the cluster that is wanted.
+            properties:
+              baseDomain:
+                description: BaseDomain is the DNS domain of the hosted cluster, such
+                  as clusters.example.com. Immutable.
+                maxLength: 253
+                type: string
+                x-kubernetes-validations:
+                - message: baseDomain must be a lower-case DNS name without a final
+                    dot, such as clusters.example.com
+                  rule: self.matches('^(([a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?[.])+[a-z]{2,63}|[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)$')
+                - message: baseDomain is immutable
+                  rule: self == oldSelf
+              clusterName:
+                description: |-
+                  ClusterName is the name of the HostedCluster, which is made in the bridge's namespace.
+                  HyperShift runs it in the namespace NAMESPACE-CLUSTERNAME, which must fit in 63 characters. Immutable.
+                maxLength: 61
+                type: string
+                x-kubernetes-validations:
+                - message: clusterName must be lower-case letters, digits and dashes,
+                    and start and end with a letter or digit
+                  rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
+                - message: clusterName is immutable
+                  rule: self == oldSelf
+              clusterType:
+                description: ClusterType is the spec.type that the DPUCluster must
+                  have, normally static. Immutable.
+                maxLength: 253
+                minLength: 1
+                type: string
+                x-kubernetes-validations:
+                - message: clusterType is immutable
+                  rule: self == oldSelf
+              controlPlaneAvailabilityPolicy:
+                description: |-
+                  ControlPlaneAvailabilityPolicy says whether the control plane runs one replica or three.
+                  HighlyAvailable needs three management nodes. Immutable.
+                enum:
+                - SingleReplica
+                - HighlyAvailable
+                type: string
+                x-kubernetes-validations:
+                - message: controlPlaneAvailabilityPolicy is immutable
+                  rule: self == oldSelf
+              csrApproval:
+                description: CSRApproval narrows which certificate requests are approved.
+                properties:
+                  allowedNetworks:
+                    description: AllowedNetworks lists the CIDRs in which the IP addresses
+                      of a DPU's serving certificate must lie. Empty allows any.
+                    items:
+                      maxLength: 49
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be a CIDR such as 192.0.2.0/24
+                        rule: isCIDR(self)
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-type: atomic
+                type: object
+              deletionPolicy:
+                default: Delete
+                description: |-
+                  DeletionPolicy says what deleting the bridge does. Delete removes the cluster and all that was made for it.
+                  Orphan leaves it running.
+                enum:
+                - Delete
+                - Orphan
+                type: string
+              dpuClusterRef:
+                description: DPUClusterRef names the DPUCluster that receives the
+                  kubeconfig. No two bridges may share one. Immutable.
+                properties:
+                  name:
+                    description: Name is the object's name.
+                    maxLength: 253
+                    type: string
+                    x-kubernetes-validations:
+                    - message: 'must be an object''s name: lower-case letters, digits,
+                        dashes and dots'
+                      rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')
+                  namespace:
+                    description: Namespace is the object's namespace.
+                    maxLength: 63
+                    type: string
+                    x-kubernetes-validations:
+                    - message: 'must be a namespace''s name: lower-case letters, digits
+                        and dashes'
+                      rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
+                required:
+                - name
+                - namespace
+                type: object
+                x-kubernetes-validations:
+                - message: dpuClusterRef is immutable
+                  rule: self == oldSelf
+              etcdStorageClass:
+                description: EtcdStorageClass is the StorageClass of the hosted etcd's
+                  volumes. Immutable.
+                maxLength: 253
+                type: string
+                x-kubernetes-validations:
+                - message: 'etcdStorageClass must be the name of a StorageClass: lower-case
+                    letters, digits, dashes and dots'
+                  rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')
+                - message: etcdStorageClass is immutable
+                  rule: self == oldSelf
+              exposeThroughLoadBalancer:
+                description: ExposeThroughLoadBalancer publishes the hosted API on
+                  a MetalLB address if true, and on a node port if false. Immutable.
+                type: boolean
+                x-kubernetes-validations:
+                - message: exposeThroughLoadBalancer is immutable
+                  rule: self == oldSelf
+              infrastructureAvailabilityPolicy:
+                description: InfrastructureAvailabilityPolicy is the policy for the
+                  services that run on the hosted cluster's nodes.
+                enum:
+                - SingleReplica
+                - HighlyAvailable
+                type: string
+              metalLBVirtualIP:
+                description: |-
+                  MetalLBVirtualIP is the IPv4 or IPv6 address of the hosted API. It is required with, and only allowed with,
+                  exposeThroughLoadBalancer. Changing it strands DPUs that have joined, so it then waits for the annotation dpfhcp.io/confirm-vip.
+                maxLength: 45
+                type: string
+                x-kubernetes-validations:
+                - message: metalLBVirtualIP must be one IPv4 or IPv6 address without
+                    a prefix length, such as 192.0.2.10
+                  rule: isIP(self)
+              networking:
+                default: {}
+                description: Networking sets the hosted cluster's address ranges.
+                  Immutable.
+                properties:
+                  allocateNodeCIDRs:
+                    default: true
+                    description: |-
+                      AllocateNodeCIDRs gives each Node a pod range, which DPF's Flannel needs.
+                      A HyperShift that does not know the field ignores it, and the bridge then warns.
+                    type: boolean
+                  clusterNetwork:
+                    default: 10.132.0.0/14
+                    description: ClusterNetwork is the CIDR for pods. For dual stack,
+                      give two with a comma between them.
+                    maxLength: 99
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a CIDR such as 10.132.0.0/14, or two with a
+                        comma and no space between them
+                      rule: self.split(',').size() <= 2 && self.split(',', 2).all(c,
+                        isCIDR(c))
+                  machineNetwork:
+                    description: MachineNetwork is the CIDR of the DPUs' own addresses.
+                      For dual stack, give two with a comma between them.
+                    maxLength: 99
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a CIDR such as 10.132.0.0/14, or two with a
+                        comma and no space between them
+                      rule: self.split(',').size() <= 2 && self.split(',', 2).all(c,
+                        isCIDR(c))
+                  serviceNetwork:
+                    default: 172.31.0.0/16
+                    description: ServiceNetwork is the CIDR for Services. For dual
+                      stack, give two with a comma between them.
+                    maxLength: 99
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a CIDR such as 10.132.0.0/14, or two with a
+                        comma and no space between them
+                      rule: self.split(',').size() <= 2 && self.split(',', 2).all(c,
+                        isCIDR(c))
+                type: object
+                x-kubernetes-validations:
+                - message: 'networking is immutable: none of its fields can be changed,
+                    added or removed'
+                  rule: self == oldSelf
+              nodePortAddress:
+                description: |-
+                  NodePortAddress is the IP address or DNS name at which DPUs reach the node ports.
+                  By default the address of a Ready management node is chosen, once. Immutable.
+                maxLength: 253
+                type: string
+                x-kubernetes-validations:
+                - message: nodePortAddress must be an IP address or a lower-case DNS
+                    name with a dot, without a port
+                  rule: isIP(self) || self.matches('^([a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?[.])+[a-z]{2,63}$')
+                - message: nodePortAddress is immutable
+                  rule: self == oldSelf
+              nodeSelector:
+                additionalProperties:
+                  type: string
+                description: NodeSelector chooses the management nodes that run the
+                  control plane.
+                maxProperties: 20
+                type: object
+              ocpReleaseImage:
+                description: |-
+                  OCPReleaseImage is the pull-spec of the OpenShift release, by tag or digest. Its version must be in
+                  the ConfigMap ocp-bluefield-images. Changing it upgrades the control plane.
+                maxLength: 253
+                type: string
+                x-kubernetes-validations:
+                - message: ocpReleaseImage must be a pull-spec with a tag or a sha256
+                    digest, such as registry.example.com/ocp-release:4.19.0-multi
+                  rule: self.matches('^[a-zA-Z0-9][-a-zA-Z0-9._:]*(/[-a-z0-9._]+)+(:[a-zA-Z0-9_][-a-zA-Z0-9._]*(@sha256:[0-9a-f]{64})?|@sha256:[0-9a-f]{64})$')
+              pullSecretRef:
+                description: |-
+                  PullSecretRef names a Secret in the bridge's namespace with registry credentials under .dockerconfigjson.
+                  The name is immutable; editing the Secret rotates the credentials.
+                properties:
+                  name:
+                    description: Name is the object's name.
+                    maxLength: 253
+                    type: string
+                    x-kubernetes-validations:
+                    - message: 'must be an object''s name: lower-case letters, digits,
+                        dashes and dots'
+                      rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')
+                required:
+                - name
+                type: object
+                x-kubernetes-validations:
+                - message: pullSecretRef is immutable; to rotate the credentials,
+                    edit the Secret
+                  rule: self == oldSelf
+              sshKeySecretRef:
+                description: |-
+                  SSHKeySecretRef names a Secret in the bridge's namespace with a public key under id_rsa.pub.
+                  The name is immutable; editing the Secret rotates the key.
+                properties:
+                  name:
+                    description: Name is the object's name.
+                    maxLength: 253
+                    type: string
+                    x-kubernetes-validations:
+                    - message: 'must be an object''s name: lower-case letters, digits,
+                        dashes and dots'
+                      rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')
+                required:
+                - name
+                type: object
+                x-kubernetes-validations:
+                - message: sshKeySecretRef is immutable; to rotate the key, edit the
+                    Secret
+                  rule: self == oldSelf
+              tolerations:
+                description: Tolerations let the control plane run on tainted management
+                  nodes.
+                items:
+                  description: |-
+                    The pod this Toleration is attached to tolerates any taint that matches
+                    the triple <key,value,effect> using the matching operator <operator>.
+                  properties:
+                    effect:
+                      description: |-
+                        Effect indicates the taint effect to match. Empty means match all taint effects.
+                        When specified, allowed values are NoSchedule, PreferNoSchedule and NoExecute.
+                      type: string
+                    key:
+                      description: |-
+                        Key is the taint key that the toleration applies to. Empty means match all taint keys.
+                        If the key is empty, operator must be Exists; this combination means to match all values and all keys.
+                      type: string
+                    operator:
+                      description: |-
+                        Operator represents a key's relationship to the value.
+                        Valid operators are Exists, Equal, Lt, and Gt. Defaults to Equal.
+                        Exists is equivalent to wildcard for value, so that a pod can
+                        tolerate all taints of a particular category.
+                        Lt and Gt perform numeric comparisons (requires feature gate TaintTolerationComparisonOperators).
+                      type: string
+                    tolerationSeconds:
+                      description: |-
+                        TolerationSeconds represents the period of time the toleration (which must be
+                        of effect NoExecute, otherwise this field is ignored) tolerates the taint. By default,
+                        it is not set, which means tolerate the taint forever (do not evict). Zero and
+                        negative values will be treated as 0 (evict immediately) by the system.
+                      format: int64
+                      type: integer
+                    value:
+                      description: |-
+                        Value is the taint value the toleration matches to.
+                        If the operator is Exists, the value should be empty, otherwise just a regular string.
+                      type: string
+                  type: object
+                maxItems: 25
+                type: array
+                x-kubernetes-list-type: atomic
+            required:
+            - baseDomain
+            - clusterName
+            - clusterType
+            - controlPlaneAvailabilityPolicy
+            - dpuClusterRef
+            - etcdStorageClass
+            - exposeThroughLoadBalancer
+            - infrastructureAvailabilityPolicy
+            - ocpReleaseImage
+            - pullSecretRef
+            - sshKeySecretRef
+            type: object
+            x-kubernetes-validations:
+            - message: metalLBVirtualIP is required when exposeThroughLoadBalancer
+                is true
+              rule: '!self.exposeThroughLoadBalancer || has(self.metalLBVirtualIP)'
+            - message: metalLBVirtualIP is only used when exposeThroughLoadBalancer
+                is true; remove it
+              rule: self.exposeThroughLoadBalancer || !has(self.metalLBVirtualIP)
+            - message: nodePortAddress is only used when exposeThroughLoadBalancer
+                is false; remove it
+              rule: '!self.exposeThroughLoadBalancer || !has(self.nodePortAddress)'
+            - message: 'nodePortAddress is immutable: it cannot be added or removed
+                later'
+              rule: has(self.nodePortAddress) == has(oldSelf.nodePortAddress)
+          status:
+            default:
+              observedGeneration: -1
+              phase: Pending
+            description: Status is what is in place, and what the bridge is waiting
+              for.
+            properties:
+              blueFieldImage:
+                description: BlueFieldImage is the operating system image in the DPUs'
+                  ignition.
+                type: string
+              conditions:
+                description: Conditions are Ready, Reconciling and Stalled, as kstatus
+                  defines them, and one for each part of the work.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              csrs:
+                description: CSRs reports the kubelet certificate requests that are
+                  not being approved.
+                properties:
+                  held:
+                    description: Held is how many there are.
+                    format: int32
+                    type: integer
+                  newest:
+                    description: Newest lists up to 20 of them, those of known DPUs
+                      first.
+                    items:
+                      description: HeldCSR is a certificate request that is left pending,
+                        and why.
+                      properties:
+                        created:
+                          description: Created is when the request was made.
+                          format: date-time
+                          type: string
+                        message:
+                          description: Message gives the fault and the next move.
+                          type: string
+                        name:
+                          description: Name is the CertificateSigningRequest's name
+                            in the hosted cluster.
+                          type: string
+                        node:
+                          description: Node is the node that the request is for.
+                          type: string
+                        reason:
+                          description: Reason names the rule that holds it.
+                          type: string
+                      required:
+                      - message
+                      - name
+                      - reason
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                required:
+                - held
+                type: object
+              dpuCluster:
+                description: DPUCluster is DPF's view of the cluster.
+                properties:
+                  hint:
+                    description: Hint says what to check when DPF does not take up
+                      the cluster.
+                    type: string
+                  phase:
+                    description: Phase is the DPUCluster's phase.
+                    type: string
+                type: object
+              dpus:
+                description: DPUs counts the DPUs. It is set once CSR approval has
+                  reached the hosted API.
+                properties:
+                  expected:
+                    description: Expected is the number of DPUs that DPF has assigned
+                      to the DPUCluster.
+                    format: int32
+                    type: integer
+                  joined:
+                    description: Joined is the number of them that are Ready Nodes
+                      of the hosted cluster.
+                    format: int32
+                    type: integer
+                  kubeletVersions:
+                    description: KubeletVersions lists the kubelet versions that the
+                      joined DPUs run.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
+                required:
+                - expected
+                - joined
+                type: object
+              endpoint:
+                description: Endpoint is the URL of the hosted API.
+                type: string
+              hostedClusterRef:
+                description: HostedClusterRef names the HostedCluster, while it exists.
+                properties:
+                  name:
+                    description: Name is the object's name.
+                    maxLength: 253
+                    type: string
+                    x-kubernetes-validations:
+                    - message: 'must be an object''s name: lower-case letters, digits,
+                        dashes and dots'
+                      rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')
+                  namespace:
+                    description: Namespace is the object's namespace.
+                    maxLength: 63
+                    type: string
+                    x-kubernetes-validations:
+                    - message: 'must be a namespace''s name: lower-case letters, digits
+                        and dashes'
+                      rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
+                required:
+                - name
+                - namespace
+                type: object
+              kubeconfigExpires:
+                description: KubeconfigExpires is when the injected kubeconfig's certificate
+                  runs out. HyperShift renews it 30 days before.
+                format: date-time
+                type: string
+              kubeconfigSecretRef:
+                description: KubeconfigSecretRef names the Secret in which the DPUCluster
+                  finds its kubeconfig.
+                properties:
+                  name:
+                    description: Name is the object's name.
+                    maxLength: 253
+                    type: string
+                    x-kubernetes-validations:
+                    - message: 'must be an object''s name: lower-case letters, digits,
+                        dashes and dots'
+                      rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')
+                  namespace:
+                    description: Namespace is the object's namespace.
+                    maxLength: 63
+                    type: string
+                    x-kubernetes-validations:
+                    - message: 'must be a namespace''s name: lower-case letters, digits
+                        and dashes'
+                      rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
+                required:
+                - name
+                - namespace
+                type: object
+              lastHandledAbort:
+                description: LastHandledAbort echoes the annotation dpfhcp.io/abort
+                  once it has been acted on.
+                type: string
+              lastHandledRetry:
+                description: LastHandledRetry echoes the annotation dpfhcp.io/retry
+                  once it has been acted on.
+                type: string
+              observedGeneration:
+                description: ObservedGeneration is the generation that this status
+                  describes.
+                format: int64
+                type: integer
+              operation:
+                description: Operation is the operation that is running, or else the
+                  last one.
+                properties:
+                  currentStep:
+                    description: CurrentStep names the step in progress. It is empty
+                      once the operation has ended.
+                    type: string
+                  finishedAt:
+                    description: FinishedAt is when the operation ended, whether it
+                      was completed or is no longer wanted.
+                    format: date-time
+                    type: string
+                  generation:
+                    description: Generation is the generation of the spec that the
+                      operation works towards.
+                    format: int64
+                    type: integer
+                  startedAt:
+                    description: StartedAt is when the first step began.
+                    format: date-time
+                    type: string
+                  steps:
+                    description: Steps lists every step in order, those still to come
+                      too.
+                    items:
+                      description: Step is one step of an operation.
+                      properties:
+                        attempts:
+                          description: Attempts counts the first try and every try
+                            after an error.
+                          format: int32
+                          type: integer
+                        finishedAt:
+                          description: FinishedAt is when the step succeeded.
+                          format: date-time
+                          type: string
+                        lastError:
+                          description: LastError is the newest error, kept after the
+                            step has succeeded.
+                          type: string
+                        message:
+                          description: Message says what the step did, or what it
+                            waits for.
+                          type: string
+                        name:
+                          description: Name identifies the step. It is also the activity's
+                            type in Temporal.
+                          type: string
+                        startedAt:
+                          description: StartedAt is when the step was first tried.
+                          format: date-time
+                          type: string
+                        state:
+                          description: State is Pending, Running, Waiting, Blocked,
+                            Failing, Aborted, Succeeded or Skipped.
+                          type: string
+                      required:
+                      - name
+                      - state
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  type:
+                    description: Type is the kind of operation, such as Create, Update,
+                      Upgrade, Repair or Delete.
+                    type: string
+                required:
+                - type
+                type: object
+              phase:
+                description: Phase sums up the conditions in one word, for people.
+                  Scripts should read the conditions.
+                type: string
+              version:
+                description: Version gives the OpenShift versions that are wanted
+                  and running.
+                properties:
+                  controlPlane:
+                    description: ControlPlane is the version that the control plane
+                      runs.
+                    type: string
+                  dpus:
+                    description: |-
+                      DPUs is the newest version that has rolled out on the DPUs too. It is empty while none has,
+                      and stays behind the control plane after an upgrade until the DPUs are reprovisioned.
+                    type: string
+                  wanted:
+                    description: Wanted is the version of spec.ocpReleaseImage.
+                    type: string
+                type: object
+              workflow:
+                description: Workflow is the Temporal workflow that does the work.
+                properties:
+                  id:
+                    description: ID is the workflow ID.
+                    type: string
+                  url:
+                    description: URL opens the workflow in the Temporal UI. It is
+                      set when the UI's address is configured.
+                    type: string
+                required:
+                - id
+                type: object
+            type: object
+        required:
+        - spec
+        type: object
+        x-kubernetes-validations:
+        - message: the name must be at most 63 characters, because it is used as a
+            label value
+          rule: self.metadata.name.size() <= 63
+    served: true
+    storage: true
+    subresources:
+      status: {}

@@ -1,0 +1,396 @@
+# Generated from the chart by 'make generate', for OpenShift. Apply deploy/crds first.
+---
+# Source: dpf-hcp-bridge/templates/temporal.yaml
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: dpf-hcp-bridge-temporal
+  namespace: "dpf-hcp-bridge-system"
+  labels:
+    app.kubernetes.io/name: dpf-hcp-bridge
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  podSelector:
+    matchLabels:
+      app.kubernetes.io/name: dpf-hcp-bridge
+      app.kubernetes.io/component: temporal
+  policyTypes: [Ingress, Egress]
+  ingress:
+    - ports:
+        - {protocol: TCP, port: 7233}
+      from:
+        - podSelector:
+            matchLabels:
+              app.kubernetes.io/name: dpf-hcp-bridge
+              app.kubernetes.io/component: controller
+
+---
+# Source: dpf-hcp-bridge/templates/deployment.yaml
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: dpf-hcp-bridge
+  namespace: "dpf-hcp-bridge-system"
+  labels:
+    app.kubernetes.io/name: dpf-hcp-bridge
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  # Neither a single replica nor an unhealthy one may block the drain of a node.
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: dpf-hcp-bridge
+      app.kubernetes.io/component: controller
+
+---
+# Source: dpf-hcp-bridge/templates/rbac.yaml
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: dpf-hcp-bridge
+  namespace: "dpf-hcp-bridge-system"
+  labels:
+    app.kubernetes.io/name: dpf-hcp-bridge
+    app.kubernetes.io/version: "0.1.0"
+---
+# Source: dpf-hcp-bridge/templates/temporal.yaml
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata:
+  name: dpf-hcp-bridge-temporal
+  namespace: "dpf-hcp-bridge-system"
+  labels:
+    app.kubernetes.io/name: dpf-hcp-bridge
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  accessModes: [ReadWriteOnce]
+  resources:
+    requests:
+      storage: 5Gi
+---
+# Source: dpf-hcp-bridge/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: dpf-hcp-bridge
+  labels:
+    app.kubernetes.io/name: dpf-hcp-bridge
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  - apiGroups: [dpfhcp.io]
+    resources: [dpfhcpbridges]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [dpfhcp.io]
+    resources: [dpfhcpbridges/status]
+    verbs: [update, patch]
+  - apiGroups: [hypershift.openshift.io]
+    resources: [hostedclusters, nodepools]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [provisioning.dpu.nvidia.com]
+    resources: [dpuclusters]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [provisioning.dpu.nvidia.com]
+    resources: [dpus]
+    verbs: [get, list, watch]
+  # Used only in MetalLB's namespace, but a Role there would fail the install until it exists.
+  - apiGroups: [metallb.io]
+    resources: [ipaddresspools, l2advertisements]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [""]
+    resources: [secrets, configmaps]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [""]
+    resources: [namespaces, nodes]
+    verbs: [get, list, watch]
+  - apiGroups: [storage.k8s.io]
+    resources: [storageclasses]
+    verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create, patch]
+---
+# Source: dpf-hcp-bridge/templates/user-roles.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: dpf-hcp-bridge-viewer
+  labels:
+    app.kubernetes.io/name: dpf-hcp-bridge
+    app.kubernetes.io/version: "0.1.0"
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+rules:
+  - apiGroups: [dpfhcp.io]
+    resources: ["dpfhcpbridges","dpuprofiles","dpuhosts"]
+    verbs: [get, list, watch]
+---
+# Source: dpf-hcp-bridge/templates/user-roles.yaml
+# Not aggregated to edit or admin: a bridge reaches beyond its namespace, to a DPUCluster and to
+# MetalLB, so owning a namespace must not be enough to create one.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: dpf-hcp-bridge-editor
+  labels:
+    app.kubernetes.io/name: dpf-hcp-bridge
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  - apiGroups: [dpfhcp.io]
+    resources: ["dpfhcpbridges","dpuprofiles","dpuhosts"]
+    verbs: [get, list, watch, create, update, patch, delete]
+
+---
+# Source: dpf-hcp-bridge/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: dpf-hcp-bridge
+  labels:
+    app.kubernetes.io/name: dpf-hcp-bridge
+    app.kubernetes.io/version: "0.1.0"
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: dpf-hcp-bridge
+subjects:
+  - kind: ServiceAccount
+    name: dpf-hcp-bridge
+    namespace: "dpf-hcp-bridge-system"
+---
+# Source: dpf-hcp-bridge/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: dpf-hcp-bridge
+  namespace: "dpf-hcp-bridge-system"
+  labels:
+    app.kubernetes.io/name: dpf-hcp-bridge
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  # Claims and leader election.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [get, list, watch, create, update, patch, delete]
+---
+# Source: dpf-hcp-bridge/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: dpf-hcp-bridge
+  namespace: "dpf-hcp-bridge-system"
+  labels:
+    app.kubernetes.io/name: dpf-hcp-bridge
+    app.kubernetes.io/version: "0.1.0"
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: dpf-hcp-bridge
+subjects:
+  - kind: ServiceAccount
+    name: dpf-hcp-bridge
+    namespace: "dpf-hcp-bridge-system"
+
+---
+# Source: dpf-hcp-bridge/templates/monitoring.yaml
+apiVersion: v1
+kind: Service
+metadata:
+  name: dpf-hcp-bridge
+  namespace: "dpf-hcp-bridge-system"
+  labels:
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/name: dpf-hcp-bridge
+    app.kubernetes.io/version: 0.1.0
+spec:
+  selector:
+    app.kubernetes.io/name: dpf-hcp-bridge
+    app.kubernetes.io/component: controller
+  ports:
+    - {name: metrics, port: 8080, targetPort: metrics}
+
+---
+# Source: dpf-hcp-bridge/templates/temporal.yaml
+apiVersion: v1
+kind: Service
+metadata:
+  name: dpf-hcp-bridge-temporal
+  namespace: "dpf-hcp-bridge-system"
+  labels:
+    app.kubernetes.io/name: dpf-hcp-bridge
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  selector:
+    app.kubernetes.io/name: dpf-hcp-bridge
+    app.kubernetes.io/component: temporal
+  ports:
+    - {name: grpc, port: 7233, targetPort: grpc}
+    - {name: ui, port: 8233, targetPort: ui}
+---
+# Source: dpf-hcp-bridge/templates/deployment.yaml
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: dpf-hcp-bridge
+  namespace: "dpf-hcp-bridge-system"
+  labels:
+    app.kubernetes.io/name: dpf-hcp-bridge
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  replicas: 2
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: dpf-hcp-bridge
+      app.kubernetes.io/component: controller
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/component: controller
+        app.kubernetes.io/name: dpf-hcp-bridge
+    spec:
+      serviceAccountName: dpf-hcp-bridge
+      terminationGracePeriodSeconds: 30
+      enableServiceLinks: false
+      affinity:
+        podAntiAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+            - weight: 100
+              podAffinityTerm:
+                topologyKey: kubernetes.io/hostname
+                labelSelector:
+                  matchLabels:
+                    app.kubernetes.io/name: dpf-hcp-bridge
+                    app.kubernetes.io/component: controller
+      containers:
+        - name: controller
+          image: "ghcr.io/dpfhcpbridge/dpf-hcp-bridge:0.1.0"
+          imagePullPolicy: IfNotPresent
+          args:
+            - run
+            - --leader-elect
+            - --metrics-bind-address=:8080
+            - --health-probe-bind-address=:8081
+            - --metallb-namespace=metallb-system
+            - --dpf-namespace=dpf-operator-system
+            - --hosted-api=auto
+            - --log-level=info
+            - --log-format=json
+          env:
+            - name: POD_NAMESPACE
+              valueFrom:
+                fieldRef:
+                  fieldPath: metadata.namespace
+            - name: TEMPORAL_ADDRESS
+              value: "dpf-hcp-bridge-temporal.dpf-hcp-bridge-system.svc:7233"
+            - name: TEMPORAL_NAMESPACE
+              value: "default"
+          ports:
+            - {name: metrics, containerPort: 8080}
+            - {name: health, containerPort: 8081}
+          livenessProbe:
+            httpGet: {path: /healthz, port: health}
+            periodSeconds: 20
+            timeoutSeconds: 5
+            failureThreshold: 6
+          readinessProbe:
+            httpGet: {path: /readyz, port: health}
+            periodSeconds: 5
+            timeoutSeconds: 5
+          resources:
+            limits:
+              memory: 1Gi
+            requests:
+              cpu: 50m
+              memory: 128Mi
+          terminationMessagePolicy: FallbackToLogsOnError
+          securityContext:
+            runAsNonRoot: true
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+            seccompProfile:
+              type: RuntimeDefault
+---
+# Source: dpf-hcp-bridge/templates/temporal.yaml
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: dpf-hcp-bridge-temporal
+  namespace: "dpf-hcp-bridge-system"
+  labels:
+    app.kubernetes.io/name: dpf-hcp-bridge
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  # SQLite takes one writer.
+  replicas: 1
+  strategy:
+    type: Recreate
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: dpf-hcp-bridge
+      app.kubernetes.io/component: temporal
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/component: temporal
+        app.kubernetes.io/name: dpf-hcp-bridge
+    spec:
+      automountServiceAccountToken: false
+      enableServiceLinks: false
+      containers:
+        - name: temporal
+          image: "docker.io/temporalio/temporal:1.7.0"
+          imagePullPolicy: IfNotPresent
+          args:
+            - server
+            - start-dev
+            - --ip=0.0.0.0
+            - --port=7233
+            - --ui-port=8233
+            - "--namespace=default"
+            - --log-format=json
+            - --db-filename=/data/temporal.db
+            - --sqlite-pragma=journal_mode=WAL
+            - --sqlite-pragma=synchronous=NORMAL
+            - --dynamic-config-value=history.transferProcessorMaxPollRPS=1000
+            - --dynamic-config-value=system.enableActivityEagerExecution=true
+          env:
+            - {name: HOME, value: /tmp}
+          ports:
+            - {name: grpc, containerPort: 7233}
+            - {name: ui, containerPort: 8233}
+          startupProbe:
+            tcpSocket: {port: grpc}
+            periodSeconds: 2
+            failureThreshold: 150
+          readinessProbe:
+            grpc: {port: 7233, service: temporal.api.workflowservice.v1.WorkflowService}
+            timeoutSeconds: 5
+          livenessProbe:
+            tcpSocket: {port: grpc}
+            periodSeconds: 20
+            timeoutSeconds: 5
+          resources:
+            limits:
+              memory: 2Gi
+            requests:
+              cpu: 100m
+              memory: 512Mi
+          terminationMessagePolicy: FallbackToLogsOnError
+          securityContext:
+            runAsNonRoot: true
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+            seccompProfile:
+              type: RuntimeDefault
+          volumeMounts:
+            - {name: data, mountPath: /data}
+            - {name: tmp, mountPath: /tmp}
+      volumes:
+        - name: tmp
+          emptyDir: {}
+        - name: data
+          persistentVolumeClaim:
+            claimName: dpf-hcp-bridge-temporal

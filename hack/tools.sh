@@ -1,0 +1,123 @@
+#!/usr/bin/env bash
+# Puts the tools that the lab and the checks need in .tools/bin. Each comes from the first of:
+# PATH, if the minor version is right; conda-forge or Debian; the project's own download.
+# With the argument "lab" it leaves out what only the checks need.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+readonly kubernetes=1.34.3 temporal=1.7.0 helm=4.2.0 golangci=2.12.2 prometheus=2.42.0
+readonly bin=.tools/bin
+os=$(go env GOHOSTOS) arch=$(go env GOHOSTARCH)
+mkdir -p $bin
+
+from_path() {
+  local tool=$1 minor=${2%.*} ask=(--version) found said
+  found=$(type -P "$tool") && [[ ! $found -ef $bin/$tool ]] || return 1
+  case $tool in
+    kubectl) ask=(version --client) ;;
+    helm) ask=(version --short) ;;
+    promtool) minor='[23].[0-9]+' ;; # Any of these can test rules.
+  esac
+  said=$("$found" "${ask[@]}" 2>&1) || return 1
+  [[ ${said%%$'\n'*} =~ (^|[ v])${minor//./\\.}\. ]] && ln -sf "$found" "$bin/$tool"
+}
+
+from_conda() {
+  local tool=$1 version=$2 package=$3 manager
+  local prefix=conda-$package-$version
+  manager=$(type -P micromamba || type -P mamba || type -P conda) || return 1
+  if [[ ! -x .tools/$prefix/bin/$tool ]]; then
+    "$manager" create --yes --quiet --prefix "$PWD/.tools/$prefix" \
+      --override-channels --channel conda-forge "$package=$version" >&2 || return 1
+  fi
+  ln -sf "../$prefix/bin/$tool" "$bin/$tool"
+}
+
+# from_debian unpacks the package without installing it, so it needs no root and starts no service.
+from_debian() (
+  tool=$1 package=$3 target=$PWD/$bin/$1
+  type -P apt-get >/dev/null && dir=$(mktemp -d) || exit 1
+  trap 'rm -rf "$dir"' EXIT
+  apt=(apt-get -qq -o Dir::State::lists="$dir/lists" -o Dir::Cache="$dir/cache" -o APT::Sandbox::User="$(id -un)")
+  cd "$dir" && mkdir -p lists/partial cache/archives/partial && "${apt[@]}" update || exit 1
+  # Newer releases give the tool a package of its own.
+  "${apt[@]}" download "$tool" 2>/dev/null || "${apt[@]}" download "$package" || exit 1
+  dpkg -x ./*.deb . && mv -f "usr/bin/$tool" "$target"
+)
+
+from_project() {
+  local tool=$1 version=$2 url sums github=https://github.com
+  case $tool in
+    kube*)
+      url=https://dl.k8s.io/release/v$version/bin/$os/$arch/$tool
+      sums=$url.sha256 ;;
+    helm)
+      url=https://get.helm.sh/helm-v$version-$os-$arch.tar.gz
+      sums=$url.sha256sum ;;
+    temporal)
+      url=$github/temporalio/cli/releases/download/v$version/temporal_cli_${version}_${os}_$arch.tar.gz
+      sums=${url%/*}/checksums.txt ;;
+    golangci-lint)
+      url=$github/golangci/golangci-lint/releases/download/v$version/golangci-lint-$version-$os-$arch.tar.gz
+      sums=${url%/*}/golangci-lint-$version-checksums.txt ;;
+    promtool)
+      url=$github/prometheus/prometheus/releases/download/v$version/prometheus-$version.$os-$arch.tar.gz
+      sums=${url%/*}/sha256sums.txt ;;
+  esac
+  local dir=.tools/download-$tool-$version sum published
+  local file=$dir/${url##*/}
+  rm -rf "$dir" && mkdir "$dir" && curl -fsSL --retry 3 -o "$file" "$url" || return 1
+  published=$(curl -fsSL --retry 3 "$sums") || return 1
+  sum=$(sha256sum "$file" 2>/dev/null || shasum -a 256 "$file") || return 1
+  if [[ $published != *"${sum%% *}"* ]]; then
+    echo "$url does not match the checksum at $sums" >&2
+    return 1
+  fi
+  if [[ $file == *.tar.gz ]]; then
+    tar -xzf "$file" -C "$dir" || return 1
+    file=$(find "$dir" -type f -name "$tool")
+  fi
+  chmod +x "$file" && mv -f "$file" "$bin/$tool" && rm -rf "$dir"
+}
+
+# program TOOL VERSION PACKAGE [SOURCE_OF_THE_PACKAGE]
+program() {
+  local tool=$1 version=$2 source
+  # Not every build knows its own version, so a record tells when the pin has moved. A tool with
+  # no record was put there by hand, and stays.
+  local record=.tools/$tool.version
+  if [[ -x $bin/$tool ]] && [[ ! -e $record || $(<"$record") == "$version" ]]; then
+    return
+  fi
+  echo "Getting $tool" >&2
+  for source in from_path "${4:-from_conda}" from_project; do
+    if "$source" "$@" && [[ -x $bin/$tool ]]; then
+      echo "$version" >"$record"
+      return
+    fi
+  done
+  echo "Could not get $tool $version for $os/$arch. Put it on PATH or in $bin (micromamba can fetch all but promtool), and run 'make tools' again." >&2
+  exit 1
+}
+
+# go_tool TOOL PACKAGE builds a tool of go.mod, unless that version is there.
+go_tool() {
+  local tool=$1 package=$2 module
+  module=$(go list -find -f $'{{.Module.Path}}\t{{.Module.Version}}\t' "$package")
+  [[ $(go version -m "$bin/$tool" 2>/dev/null) == *"$module"* ]] && return
+  echo "Building $tool" >&2
+  go build -o "$bin/$tool" "$package"
+}
+
+program kube-apiserver $kubernetes kubernetes-server
+program kube-controller-manager $kubernetes kubernetes-server
+program kubectl $kubernetes kubernetes-client
+program temporal $temporal temporalio-cli
+program helm $helm kubernetes-helm
+go_tool etcd go.etcd.io/etcd/server/v3
+[[ ${1:-} != lab ]] || exit 0
+
+program golangci-lint $golangci golangci-lint
+program promtool $prometheus prometheus from_debian # conda-forge's Prometheus has no promtool.
+go_tool controller-gen sigs.k8s.io/controller-tools/cmd/controller-gen
+go_tool workflowcheck go.temporal.io/sdk/contrib/tools/workflowcheck
