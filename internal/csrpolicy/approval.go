@@ -30,3 +30,8 @@ func ApprovedByUs(csr *certificatesv1.CertificateSigningRequest) bool {
 	approval := condition(csr, certificatesv1.CertificateApproved)
 	return approval != nil && approval.Reason == approvalReason
 }
+
+// GrantsKey reports whether a CSR let a key join. One that the signer failed did not.
+func GrantsKey(csr *certificatesv1.CertificateSigningRequest) bool {
+	return kindOf(csr) == Bootstrap && condition(csr, certificatesv1.CertificateApproved) != nil && condition(csr, certificatesv1.CertificateFailed) == nil
+}

@@ -137,10 +137,7 @@ func NodeReady(node *corev1.Node) bool {
 }
 
 func (p *policy) addCSR(csr *certificatesv1.CertificateSigningRequest) {
-	awaits := Awaits(csr)
-	approval := condition(csr, certificatesv1.CertificateApproved)
-	// A request that the signer failed gave nobody a certificate.
-	granted := kindOf(csr) == Bootstrap && approval != nil && condition(csr, certificatesv1.CertificateFailed) == nil
+	awaits, granted := Awaits(csr), GrantsKey(csr)
 	if !awaits && !granted {
 		return
 	}
@@ -154,14 +151,15 @@ func (p *policy) addCSR(csr *certificatesv1.CertificateSigningRequest) {
 	if csr.Spec.Username == bootstrapper && csr.CreationTimestamp.After(p.lastAsked[r.node]) {
 		p.lastAsked[r.node] = csr.CreationTimestamp.Time
 	}
-	if granted && p.approvedForThisDPU(r, approval) {
+	if granted && p.approvedForThisDPU(r) {
 		p.rememberKey(r)
 	}
 }
 
 // approvedForThisDPU tells a reprovisioned DPU from its predecessor of the same
 // name. Our approvals name the DPU's UID; for a person's, only time can tell.
-func (p *policy) approvedForThisDPU(r *request, approval *certificatesv1.CertificateSigningRequestCondition) bool {
+func (p *policy) approvedForThisDPU(r *request) bool {
+	approval := condition(r.csr, certificatesv1.CertificateApproved)
 	if approval.Reason == approvalReason {
 		return strings.HasSuffix(approval.Message, uidSuffix(r.dpu))
 	}

@@ -201,10 +201,3 @@ func byAge(a, b *request) int {
 		cmp.Compare(x.Name, y.Name),
 	)
 }
-
-// StillHolds reports whether a verdict to approve stands for the DPU as it is
-// now, which is nil if it is gone.
-func (v Verdict) StillHolds(live *dpf.DPU) bool {
-	return live != nil && live.UID == v.DPU.UID && live.Cluster == v.DPU.Cluster && !live.Deleting &&
-		(v.Kind == Serving || live.Phase == dpf.PhaseClusterConfig)
-}
