@@ -1,0 +1,92 @@
+package hosted
+
+import (
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	api "k8s.io/client-go/tools/clientcmd/api"
+)
+
+func TestAutoMeansTheServiceInAPod(t *testing.T) {
+	for host, want := range map[string]Mode{"": ModeKubeconfig, "192.0.2.1": ModeService} {
+		t.Setenv("KUBERNETES_SERVICE_HOST", host)
+		for text, want := range map[string]Mode{"auto": want, "service": ModeService, "kubeconfig": ModeKubeconfig} {
+			got, err := ParseMode(text)
+			require.NoError(t, err)
+			assert.Equal(t, want, got)
+		}
+	}
+	_, err := ParseMode("vip")
+	assert.ErrorContains(t, err, "use auto, service or kubeconfig")
+}
+
+func TestTheServiceIsVerifiedUnderTheKubeconfigsName(t *testing.T) {
+	server, _ := serve(t, http.NotFound)
+	for serverName, want := range map[string]string{"": "2001:db8::a", "api.example.com": "api.example.com"} {
+		config, err := NewClients(ModeService).restConfig(Access{
+			ControlPlaneNamespace: "clusters-a",
+			Kubeconfig:            kubeconfigFor(t, server, func(c *api.Cluster) { c.Server, c.TLSServerName = "https://[2001:db8::a]:6443", serverName }),
+		})
+		require.NoError(t, err)
+		assert.Equal(t, "https://kube-apiserver.clusters-a.svc.cluster.local:6443", config.Host)
+		assert.Equal(t, want, config.ServerName)
+	}
+}
+
+func TestAClusterLastsAsLongAsItsKubeconfig(t *testing.T) {
+	server, _ := serve(t, http.NotFound)
+	clients, data := NewClients(ModeKubeconfig), kubeconfigFor(t, server, nil)
+	get := func(data []byte) *Cluster {
+		cluster, err := clients.For("bridge", Access{Kubeconfig: data})
+		require.NoError(t, err)
+		return cluster
+	}
+	first := get(data)
+	_, err := clients.For("bridge", Access{Kubeconfig: []byte("broken")})
+	require.ErrorContains(t, err, "does not parse")
+	assert.Same(t, first, get(data))
+	assert.NotSame(t, first, get(append(data, '\n')))
+	clients.Forget("bridge")
+	assert.Empty(t, clients.byBridge)
+}
+
+func TestListsFollowTheirPages(t *testing.T) {
+	_, cluster := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		page := corev1.NodeList{Items: make([]corev1.Node, 1)}
+		page.Items[0].Name = "node" + r.FormValue("continue")
+		if len(r.FormValue("continue")) < 2 {
+			page.Continue = r.FormValue("continue") + "x"
+		}
+		send(w, page)
+	})
+	nodes, err := cluster.Nodes(t.Context())
+	require.NoError(t, err)
+	require.Len(t, nodes, 3)
+	assert.Equal(t, "nodexx", nodes[2].Name)
+}
+
+func TestAHangingAPIIsAnError(t *testing.T) {
+	t.Parallel()
+	server, cluster := serve(t, func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
+	_, err := cluster.CSRs(t.Context())
+	require.ErrorContains(t, err, "listing CSRs at the hosted API "+server.URL)
+	assert.ErrorContains(t, err, "timeout")
+}
+
+func TestRedirectsAreNotFollowed(t *testing.T) {
+	var followed atomic.Bool
+	_, cluster := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasPrefix(r.URL.Path, "/elsewhere") {
+			followed.Store(true)
+		}
+		http.Redirect(w, r, "/elsewhere", http.StatusTemporaryRedirect)
+	})
+	_, err := cluster.Nodes(t.Context())
+	require.Error(t, err)
+	assert.False(t, followed.Load())
+}
