@@ -1,0 +1,185 @@
+package lab
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+	"os"
+	"os/exec"
+	"slices"
+	"sync"
+
+	authenticationv1 "k8s.io/api/authentication/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+const (
+	productName = "dpf-hcp-bridge"
+	// ProductUser is the identity under which the product talks to the management cluster.
+	ProductUser = "system:serviceaccount:" + Namespace + ":" + productName
+)
+
+// ProductOptions vary one replica of the product.
+type ProductOptions struct {
+	// Args and Env come after the lab's own, and so override them.
+	Args, Env []string
+	// ChartValues are given to `helm template --set` when the RBAC is rendered.
+	ChartValues []string
+	// APIServerURL replaces the management server's, to put a proxy in between.
+	// The product sends a bearer token, and trusts APIServer.ServingCertificate.
+	APIServerURL string
+	// Binary replaces the one that the lab builds.
+	Binary string
+}
+
+// Product is one replica of the real binary.
+type Product struct {
+	*Process
+	// HealthURL is the base of /healthz and /readyz.
+	HealthURL  string
+	MetricsURL string
+}
+
+// replicas is what the replicas of one lab share.
+type replicas struct {
+	mu       sync.Mutex
+	haveRBAC bool
+	all      []*Product
+}
+
+// StartProduct starts a replica and waits until it is alive. Call it again, with
+// --leader-elect, for a second replica.
+func (l *Lab) StartProduct(ctx context.Context, options ProductOptions) (*Product, error) {
+	p, err := l.NewProduct(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	return p, p.Start(ctx)
+}
+
+// NewProduct builds the binary and installs the chart's RBAC, but starts nothing.
+func (l *Lab) NewProduct(ctx context.Context, options ProductOptions) (*Product, error) {
+	binary := cmp.Or(options.Binary, l.fromRoot(os.Getenv("LAB_BINARY")))
+	if binary == "" {
+		var err error
+		if binary, err = l.Build(ctx, productName); err != nil {
+			return nil, err
+		}
+	}
+	l.replicas.mu.Lock()
+	defer l.replicas.mu.Unlock()
+	if !l.replicas.haveRBAC || len(options.ChartValues) > 0 {
+		if err := l.installRBAC(ctx, options.ChartValues); err != nil {
+			return nil, err
+		}
+		l.replicas.haveRBAC = true
+	}
+	name := fmt.Sprintf("%s-%d", productName, len(l.replicas.all)+1)
+
+	kubeconfig := l.path(name + ".kubeconfig")
+	if err := l.WriteProductKubeconfig(ctx, kubeconfig, options.APIServerURL); err != nil {
+		return nil, err
+	}
+	ports, err := l.ReservePorts(2)
+	if err != nil {
+		return nil, err
+	}
+	args := append([]string{
+		"run", "--kubeconfig", kubeconfig, "--namespace", Namespace,
+		"--health-probe-bind-address", loopback(ports[0]), "--metrics-bind-address", loopback(ports[1]),
+		"--temporal-ui-url", l.Temporal.UIURL, "--hosted-api", "kubeconfig",
+	}, options.Args...)
+	env := append([]string{"TEMPORAL_ADDRESS=" + l.Temporal.Address, "HTTPS_PROXY=" + l.Proxy.URL}, options.Env...)
+	p := &Product{
+		Process:   l.NewProcess(name, binary, args, env),
+		HealthURL: "http://" + loopback(ports[0]), MetricsURL: "http://" + loopback(ports[1]) + "/metrics",
+	}
+	l.replicas.all = append(l.replicas.all, p)
+	return p, nil
+}
+
+// Products lists every replica that the lab has prepared, running or not.
+func (l *Lab) Products() []*Product {
+	l.replicas.mu.Lock()
+	defer l.replicas.mu.Unlock()
+	return slices.Clone(l.replicas.all)
+}
+
+// Start runs the replica, unless it is running, and waits until it answers its liveness probe.
+func (p *Product) Start(ctx context.Context) error {
+	if err := p.Launch(); err != nil {
+		return err
+	}
+	return p.Await(ctx, answersOK(http.DefaultClient, p.HealthURL+"/healthz"))
+}
+
+// Restart kills the replica, as a crash would, and starts it again.
+func (p *Product) Restart(ctx context.Context) error {
+	p.Kill()
+	return p.Start(ctx)
+}
+
+// Build compiles a command under cmd/ and returns its path. The binaries stay
+// in bin/lab, so that the next run links only what has changed.
+func (l *Lab) Build(ctx context.Context, command string) (string, error) {
+	buildLock.Lock()
+	defer buildLock.Unlock()
+	path := l.fromRoot("bin/lab/" + command)
+	if built[path] {
+		return path, nil
+	}
+	if _, err := l.output(exec.CommandContext(ctx, "go", "build", "-o", path, "./cmd/"+command)); err != nil {
+		return "", err
+	}
+	built[path] = true
+	return path, nil
+}
+
+var (
+	buildLock sync.Mutex
+	built     = map[string]bool{}
+)
+
+// installRBAC gives the product exactly the rights that its chart does.
+func (l *Lab) installRBAC(ctx context.Context, values []string) error {
+	args := []string{"template", productName, "charts/" + productName, "--namespace", Namespace}
+	for _, value := range values {
+		args = append(args, "--set", value)
+	}
+	manifest, err := l.Run(ctx, nil, "helm", args...)
+	if err != nil {
+		return err
+	}
+	objects, err := Decode([]byte(manifest))
+	if err != nil {
+		return err
+	}
+	for _, object := range objects {
+		if !slices.Contains([]string{"ServiceAccount", "Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding"}, object.GetKind()) {
+			continue
+		}
+		// The client drops the namespace from kinds that have none.
+		object.SetNamespace(cmp.Or(object.GetNamespace(), Namespace))
+		if err := l.Client.Apply(ctx, client.ApplyConfigurationFromUnstructured(object), client.FieldOwner("lab"), client.ForceOwnership); err != nil {
+			return fmt.Errorf("apply the chart's %s %s: %w", object.GetKind(), object.GetName(), err)
+		}
+	}
+	return nil
+}
+
+// WriteProductKubeconfig writes a kubeconfig with a token of the product's
+// ServiceAccount. An empty URL means the management server's own.
+func (l *Lab) WriteProductKubeconfig(ctx context.Context, path, url string) error {
+	token, err := l.Management.Clientset.CoreV1().ServiceAccounts(Namespace).CreateToken(ctx, productName,
+		&authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(30 * 24 * 3600))}},
+		metav1.CreateOptions{})
+	if err != nil {
+		return fmt.Errorf("get a token for the product: %w", err)
+	}
+	config := l.Management.kubeconfig(cmp.Or(url, l.Management.Config.Host), &clientcmdapi.AuthInfo{Token: token.Status.Token})
+	return clientcmd.WriteToFile(*config, path)
+}
