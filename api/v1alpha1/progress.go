@@ -62,6 +62,8 @@ const (
 	OperationUpgrade OperationType = "Upgrade"
 	OperationRepair  OperationType = "Repair"
 	OperationDelete  OperationType = "Delete"
+	// OperationObserve shows only while a resource's surroundings cannot be read.
+	OperationObserve OperationType = "Observe"
 )
 
 // Operation is one pass through a list of steps.
@@ -133,6 +135,10 @@ type Step struct {
 	// FinishedAt is when the step succeeded.
 	// +optional
 	FinishedAt *metav1.MicroTime `json:"finishedAt,omitempty"`
+
+	// Reason says in one word why the step has not succeeded yet.
+	// +optional
+	Reason string `json:"reason,omitempty"`
 
 	// Message says what the step did, or what it waits for.
 	// +optional

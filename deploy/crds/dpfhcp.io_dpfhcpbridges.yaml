@@ -654,6 +654,10 @@ spec:
                           description: Name identifies the step. It is also the activity's
                             type in Temporal.
                           type: string
+                        reason:
+                          description: Reason says in one word why the step has not
+                            succeeded yet.
+                          type: string
                         startedAt:
                           description: StartedAt is when the step was first tried.
                           format: date-time

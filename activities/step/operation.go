@@ -1,0 +1,111 @@
+package step
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/status"
+)
+
+// entry is what recordStep wrote.
+type entry struct {
+	step v1alpha1.Step
+	// news says that the step's state or message changed.
+	news bool
+	// timeLeft is the time until the deadline of a step that waits.
+	timeLeft time.Duration
+}
+
+// recordStep puts the end of one attempt into the status' operation.
+func recordStep(progress *v1alpha1.Progress, call Call, result Result, failure error, began, now time.Time) entry {
+	if !continues(progress.Operation, call) {
+		progress.Operation = openOperation(call, began)
+	}
+	operation := progress.Operation
+	at := slices.Index(call.Steps, call.Step)
+	for i := range operation.Steps[:at] {
+		// A resumed operation passed these in an earlier run.
+		if earlier := &operation.Steps[i]; earlier.State != v1alpha1.StepSucceeded {
+			earlier.State, earlier.Reason, earlier.Message = v1alpha1.StepSucceeded, "", ""
+		}
+	}
+	step := &operation.Steps[at]
+	before := *step
+	if step.StartedAt == nil {
+		step.StartedAt = stamp(began)
+	}
+	if step.Attempts == 0 || step.State == v1alpha1.StepFailing {
+		step.Attempts++
+	}
+
+	var timeLeft time.Duration
+	switch {
+	case failure == nil && result.Outcome == OutcomeDone && step.State == v1alpha1.StepSucceeded:
+		// A repeat that found its work done keeps the first record.
+	case failure == nil && result.Outcome == OutcomeDone:
+		step.State, step.Reason, step.Message, step.FinishedAt = v1alpha1.StepSucceeded, "", status.Trim(result.Message), stamp(now)
+		if at+1 < len(operation.Steps) && operation.Steps[at+1].State == v1alpha1.StepPending {
+			operation.Steps[at+1].State, operation.Steps[at+1].StartedAt = v1alpha1.StepRunning, stamp(now)
+		}
+	default:
+		timeLeft = recordUnfinished(step, call.Deadline, result, failure, now)
+	}
+
+	operation.CurrentStep = status.CurrentStep(progress).Name
+	return entry{step: *step, news: step.State != before.State || step.Message != before.Message, timeLeft: timeLeft}
+}
+
+func recordUnfinished(step *v1alpha1.Step, deadline time.Duration, result Result, failure error, now time.Time) (timeLeft time.Duration) {
+	step.State, step.Reason, step.Message, step.FinishedAt = v1alpha1.StepState(result.Outcome), result.Reason, result.Message, nil
+	if failure != nil {
+		step.State, step.Reason, step.LastError = v1alpha1.StepFailing, v1alpha1.ReasonStepFailed, status.Trim(failure.Error())
+		step.Message = fmt.Sprintf("Step %s failed, and is tried again with back-off: %s", step.Name, step.LastError)
+	}
+	if deadline > 0 && (step.State == v1alpha1.StepWaiting || step.State == v1alpha1.StepFailing) {
+		timeLeft = step.StartedAt.Add(deadline).Sub(now)
+		if timeLeft <= 0 {
+			step.Reason = v1alpha1.ReasonDeadlineExceeded
+			step.Message = fmt.Sprintf("Step %s has taken longer than %s, and is still watched. %s", step.Name, deadline, step.Message)
+		}
+	}
+	step.Message = status.Trim(step.Message)
+	return timeLeft
+}
+
+// continues says whether a call belongs to the operation in status. One that a new workflow run
+// takes up again does, so that its times and deadlines survive.
+func continues(operation *v1alpha1.Operation, call Call) bool {
+	if operation == nil || operation.FinishedAt != nil || operation.Type != call.Operation || operation.Generation != call.Generation ||
+		!slices.EqualFunc(operation.Steps, call.Steps, func(step v1alpha1.Step, name string) bool { return step.Name == name }) {
+		return false
+	}
+	return !call.First || operation.Steps[len(operation.Steps)-1].State != v1alpha1.StepSucceeded
+}
+
+func openOperation(call Call, began time.Time) *v1alpha1.Operation {
+	operation := &v1alpha1.Operation{Type: call.Operation, Generation: call.Generation, StartedAt: stamp(began)}
+	for _, name := range call.Steps {
+		operation.Steps = append(operation.Steps, v1alpha1.Step{Name: name, State: v1alpha1.StepPending})
+	}
+	return operation
+}
+
+func closeOperation(operation *v1alpha1.Operation, now time.Time) {
+	if operation == nil || operation.FinishedAt != nil {
+		return
+	}
+	operation.CurrentStep, operation.FinishedAt = "", stamp(now)
+	for i := range operation.Steps {
+		if step := &operation.Steps[i]; step.State != v1alpha1.StepSucceeded {
+			step.State, step.Reason, step.Message = v1alpha1.StepSkipped, "", ""
+		}
+	}
+}
+
+func stamp(at time.Time) *metav1.MicroTime {
+	return &metav1.MicroTime{Time: at.Truncate(time.Microsecond)}
+}

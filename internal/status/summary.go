@@ -1,0 +1,144 @@
+package status
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
+)
+
+// maxMessage leaves room for a dozen problems, and keeps a status small.
+const maxMessage = 4096
+
+// Rules say how a kind's Ready, Reconciling, Stalled and phase follow from the rest of its status.
+type Rules struct {
+	// Parts are the conditions that must all be True for Ready, the most fundamental first.
+	Parts []string
+	// Passing are the reasons for a False part that clear without a person.
+	Passing []string
+	// ReadyMessage says what Ready means.
+	ReadyMessage string
+	// Phase gives the phase while an operation is at a step.
+	Phase func(v1alpha1.OperationType, v1alpha1.Step) v1alpha1.Phase
+}
+
+// verdict is why a resource is not Ready.
+type verdict struct {
+	phase           v1alpha1.Phase
+	stalled         bool
+	reason, message string
+}
+
+// Set writes one condition.
+func Set(progress *v1alpha1.Progress, generation int64, condition string, holds bool, reason, message string) {
+	state := metav1.ConditionFalse
+	if holds {
+		state = metav1.ConditionTrue
+	}
+	meta.SetStatusCondition(&progress.Conditions, metav1.Condition{
+		Type: condition, Status: state, Reason: reason, Message: Trim(message), ObservedGeneration: max(generation, 0),
+	})
+}
+
+// Trim caps the length of a message.
+func Trim(message string) string {
+	if len(message) > maxMessage {
+		message = message[:maxMessage] + "..."
+	}
+	return strings.ToValidUTF8(message, "")
+}
+
+// CurrentStep gives the step at which an open operation stands, or nil.
+func CurrentStep(progress *v1alpha1.Progress) *v1alpha1.Step {
+	operation := progress.Operation
+	if operation == nil || operation.FinishedAt != nil || len(operation.Steps) == 0 {
+		return nil
+	}
+	at := slices.IndexFunc(operation.Steps, func(step v1alpha1.Step) bool { return step.State != v1alpha1.StepSucceeded })
+	if at < 0 {
+		// An operation stays open until a last look has confirmed its result.
+		at = len(operation.Steps) - 1
+	}
+	return &operation.Steps[at]
+}
+
+func (r Rules) summarize(progress *v1alpha1.Progress, deleting bool) {
+	generation := progress.ObservedGeneration
+	why, notReady := r.judge(progress)
+	if !notReady {
+		why = verdict{phase: v1alpha1.PhaseReady, reason: v1alpha1.ReasonAsExpected, message: r.ReadyMessage}
+	}
+	if deleting && why.phase != v1alpha1.PhaseAborted {
+		why.phase = v1alpha1.PhaseDeleting
+	}
+	progress.Phase = why.phase
+	Set(progress, generation, v1alpha1.ConditionReady, !notReady, why.reason, why.message)
+	flag := func(condition string, raised bool) {
+		if raised {
+			Set(progress, generation, condition, true, why.reason, why.message)
+		} else {
+			Set(progress, generation, condition, false, v1alpha1.ReasonAsExpected, "")
+		}
+	}
+	flag(v1alpha1.ConditionReconciling, notReady && !why.stalled)
+	flag(v1alpha1.ConditionStalled, notReady && why.stalled)
+}
+
+func (r Rules) judge(progress *v1alpha1.Progress) (verdict, bool) {
+	if step := CurrentStep(progress); step != nil {
+		return r.judgeStep(progress.Operation.Type, *step), true
+	}
+	if progress.ObservedGeneration <= 0 {
+		why := verdict{phase: v1alpha1.PhasePending, reason: v1alpha1.ReasonPending, message: "Waiting for the workflow to start."}
+		if health := meta.FindStatusCondition(progress.Conditions, v1alpha1.ConditionOrchestratorHealthy); health != nil && health.Status == metav1.ConditionFalse {
+			why.reason, why.message = health.Reason, health.Message
+		}
+		return why, true
+	}
+	var passing *verdict
+	for _, name := range r.Parts {
+		part := meta.FindStatusCondition(progress.Conditions, name)
+		if part == nil {
+			part = &metav1.Condition{Reason: v1alpha1.ReasonPending, Message: name + " has not been checked yet."}
+		}
+		why := verdict{phase: v1alpha1.PhaseDegraded, reason: part.Reason, message: part.Message}
+		switch {
+		case part.Status == metav1.ConditionTrue:
+		case !r.passes(part.Reason):
+			why.stalled = true
+			return why, true
+		case passing == nil:
+			if part.Reason == v1alpha1.ReasonPending {
+				why.phase = v1alpha1.PhaseProvisioning
+			}
+			passing = &why
+		}
+	}
+	if passing != nil {
+		return *passing, true
+	}
+	return verdict{}, false
+}
+
+func (r Rules) judgeStep(operation v1alpha1.OperationType, step v1alpha1.Step) verdict {
+	why := verdict{phase: r.Phase(operation, step), reason: step.Reason, message: step.Message}
+	switch step.State {
+	case v1alpha1.StepAborted:
+		why.phase, why.stalled = v1alpha1.PhaseAborted, true
+	case v1alpha1.StepBlocked:
+		why.stalled = true
+	case v1alpha1.StepWaiting, v1alpha1.StepFailing:
+		why.stalled = step.Reason == v1alpha1.ReasonDeadlineExceeded
+	default:
+		why.reason, why.message = v1alpha1.ReasonProgressing, fmt.Sprintf("%s is at step %s.", operation, step.Name)
+	}
+	return why
+}
+
+func (r Rules) passes(reason string) bool {
+	return reason == v1alpha1.ReasonPending || reason == v1alpha1.ReasonProgressing || slices.Contains(r.Passing, reason)
+}

@@ -1,0 +1,76 @@
+package engine
+
+import (
+	"time"
+
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/activities/step"
+)
+
+const (
+	childRestartPause = time.Second
+	// childStopLimit ends the wait for a child whose close the parent will never hear of, as after a reset.
+	childStopLimit = 10 * time.Second
+)
+
+// Child is a workflow that runs beside its parent's operations. Its input is the parent's step.Ref.
+type Child struct {
+	// Name is the workflow type.
+	Name string
+	// IDSuffix is added to the parent's workflow ID.
+	IDSuffix string
+	Summary  string
+}
+
+// child keeps the child workflow running for as long as it is wanted.
+type child struct {
+	Child
+	ref    step.Ref
+	wanted bool
+	// running is true until the keeper has seen the child close.
+	running bool
+}
+
+func (c *child) want(ctx workflow.Context, wanted bool) {
+	if !wanted {
+		c.stop(ctx)
+		return
+	}
+	c.wanted = true
+	if !c.running {
+		c.running = true
+		workflow.Go(ctx, c.keep)
+	}
+}
+
+func (c *child) stop(ctx workflow.Context) {
+	c.wanted = false
+	// A cancelled parent does not wait: its close policy ends the child.
+	_ = workflow.Await(ctx, func() bool { return !c.running })
+}
+
+func (c *child) keep(ctx workflow.Context) {
+	defer func() { c.running = false }()
+	lost := workflow.GetSignalChannel(ctx, SignalChildLost)
+	id := workflow.GetInfo(ctx).WorkflowExecution.ID + c.IDSuffix
+	for c.wanted && ctx.Err() == nil {
+		future := workflow.ExecuteChildWorkflow(workflow.WithChildOptions(ctx, workflow.ChildWorkflowOptions{
+			WorkflowID:    id,
+			StaticSummary: c.Summary,
+		}), c.Name, c.ref)
+		startErr := future.GetChildWorkflowExecution().Get(ctx, nil)
+		Drain(lost)
+		if workflow.Await(ctx, func() bool { return future.IsReady() || !c.wanted || lost.Len() > 0 }) != nil {
+			return
+		}
+		// "Already started" is a stray from an earlier run, which may be about to die; it is never taken for ours.
+		if !future.IsReady() || temporal.IsWorkflowExecutionAlreadyStartedError(startErr) {
+			if workflow.RequestCancelExternalWorkflow(ctx, id, "").Get(ctx, nil) == nil {
+				_ = Await(ctx, "Stopping: "+c.Summary, childStopLimit, future.IsReady)
+			}
+		}
+		_ = Await(ctx, "Restarting: "+c.Summary, childRestartPause, func() bool { return !c.wanted })
+	}
+}
