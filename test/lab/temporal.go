@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/client"
@@ -31,7 +32,8 @@ type Temporal struct {
 	// Client is connected to the namespace "default".
 	Client client.Client
 
-	dataDir string
+	dataDir   string
+	firstArgs []string
 }
 
 func (l *Lab) newTemporal() (*Temporal, error) {
@@ -54,6 +56,7 @@ func (l *Lab) newTemporal() (*Temporal, error) {
 	if t.Process, err = l.newServer("temporal", "temporal", args, "TEMPORAL_VERSION_CHECK_DISABLED=true"); err != nil {
 		return nil, err
 	}
+	t.firstArgs = args
 	reconnect := backoff.DefaultConfig
 	reconnect.BaseDelay, reconnect.MaxDelay = pollInterval, pollInterval
 	t.Client, err = client.NewLazyClient(client.Options{
@@ -86,6 +89,17 @@ func (t *Temporal) Start(ctx context.Context) error {
 
 // Stop kills the server and keeps its database.
 func (t *Temporal) Stop() { t.Kill() }
+
+// Reconfigure restarts the server with dynamic settings, each KEY=VALUE, in place
+// of those of an earlier call. With none it is as it first was.
+func (t *Temporal) Reconfigure(ctx context.Context, settings ...string) error {
+	t.Stop()
+	t.args = slices.Clone(t.firstArgs)
+	for _, setting := range settings {
+		t.args = append(t.args, "--dynamic-config-value", setting)
+	}
+	return t.Start(ctx)
+}
 
 // Wipe restarts the server with an empty database.
 func (t *Temporal) Wipe(ctx context.Context) error {
