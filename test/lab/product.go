@@ -63,10 +63,10 @@ func (l *Lab) StartProduct(ctx context.Context, options ProductOptions) (*Produc
 
 // NewProduct builds the binary and installs the chart's RBAC, but starts nothing.
 func (l *Lab) NewProduct(ctx context.Context, options ProductOptions) (*Product, error) {
-	binary := cmp.Or(options.Binary, l.fromRoot(os.Getenv("LAB_BINARY")))
+	binary := options.Binary
 	if binary == "" {
 		var err error
-		if binary, err = l.Build(ctx, productName); err != nil {
+		if binary, err = l.ProductBinary(ctx); err != nil {
 			return nil, err
 		}
 	}
@@ -121,6 +121,14 @@ func (p *Product) Start(ctx context.Context) error {
 func (p *Product) Restart(ctx context.Context) error {
 	p.Kill()
 	return p.Start(ctx)
+}
+
+// ProductBinary is the path in LAB_BINARY, or else that of a new build.
+func (l *Lab) ProductBinary(ctx context.Context) (string, error) {
+	if path := os.Getenv("LAB_BINARY"); path != "" {
+		return l.fromRoot(path), nil
+	}
+	return l.Build(ctx, productName)
 }
 
 // Build compiles a command under cmd/ and returns its path. The binaries stay
