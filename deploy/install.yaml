@@ -53,6 +53,8 @@ metadata:
   labels:
     app.kubernetes.io/name: dpf-hcp-bridge
     app.kubernetes.io/version: "0.1.0"
+  annotations:
+    dpfhcp.io/holds-image-map: "false"
 ---
 # Source: dpf-hcp-bridge/templates/temporal.yaml
 apiVersion: v1

@@ -1,14 +1,25 @@
+{{/*
+"true" if the image map is part of this release. One made before the install is left alone, unless
+there is something to add to it. Ours looks the same after "kubectl replace", which also drops the
+annotation that stops Helm from deleting it; so the ServiceAccount remembers whose it is.
+*/}}
+{{- define "bridge.holdsImageMap" -}}
 {{- $live := lookup "v1" "ConfigMap" .Release.Namespace "ocp-bluefield-images" }}
-{{- $annotations := dig "metadata" "annotations" dict $live }}
+{{- $unmarked := and $live (not (dig "metadata" "annotations" "helm.sh/resource-policy" "" $live)) }}
+{{- $account := lookup "v1" "ServiceAccount" .Release.Namespace (include "bridge.name" .) }}
+{{- $held := dig "metadata" "annotations" "dpfhcp.io/holds-image-map" "" $account | eq "true" }}
+{{- $wanted := and .Values.imageMap.create (or .Values.imageMap.entries (not $unmarked)) }}
+{{- or $wanted (and $held $unmarked) | not | not }}
+{{- end }}
+
+{{- if include "bridge.holdsImageMap" . | eq "true" }}
+{{- $live := lookup "v1" "ConfigMap" .Release.Namespace "ocp-bluefield-images" }}
 {{- $entries := deepCopy .Values.imageMap.entries }}
-{{- /* A map made before the install is left alone, unless there is something to add to it. */}}
-{{- $foreign := and $live (not (hasKey $annotations "meta.helm.sh/release-name")) }}
-{{- if and .Values.imageMap.create (or $entries (not $foreign)) }}
 {{- /*
 Helm drops what an earlier release rendered and this one does not, so those entries are carried
 over. Entries added by hand are never rendered, which keeps them safe from a rollback too.
 */}}
-{{- range $key := get $annotations "dpfhcp.io/chart-entries" | splitList "," }}
+{{- range $key := dig "metadata" "annotations" "dpfhcp.io/chart-entries" "" $live | splitList "," }}
 {{- with dig "data" $key "" $live }}
 {{- $_ := merge $entries (dict $key .) }}
 {{- end }}

@@ -6,6 +6,8 @@ metadata:
   namespace: {{ .Release.Namespace | quote }}
   labels:
     {{- include "bridge.labels" . | nindent 4 }}
+  annotations:
+    dpfhcp.io/holds-image-map: {{ include "bridge.holdsImageMap" . | quote }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
