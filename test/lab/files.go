@@ -1,6 +1,7 @@
 package lab
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -31,12 +32,12 @@ func ModuleRoot() (string, error) {
 	}
 }
 
-// Tool is the path of a program in .tools/bin, or in LAB_TOOLS if that is set.
+// ToolDir is .tools/bin, or LAB_TOOLS if that is set.
+func (l *Lab) ToolDir() string { return l.fromRoot(cmp.Or(os.Getenv("LAB_TOOLS"), ".tools/bin")) }
+
+// Tool is the path of a program in ToolDir.
 func (l *Lab) Tool(name string) (string, error) {
-	dir := l.fromRoot(os.Getenv("LAB_TOOLS"))
-	if dir == "" {
-		dir = filepath.Join(l.Root, ".tools", "bin")
-	}
+	dir := l.ToolDir()
 	path := filepath.Join(dir, name)
 	if _, err := os.Stat(path); err != nil {
 		return "", fmt.Errorf("%s is not in %s: run `make tools`", name, dir)

@@ -51,10 +51,11 @@ func (l *Lab) seed(ctx context.Context) error {
 		objects = append(objects, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}})
 	}
 	for i, address := range NodeAddresses {
+		name := fmt.Sprintf("control-plane-%d", i)
 		objects = append(objects, &corev1.Node{
 			ObjectMeta: metav1.ObjectMeta{
-				Name:   fmt.Sprintf("control-plane-%d", i),
-				Labels: map[string]string{"node-role.kubernetes.io/control-plane": ""},
+				Name:   name,
+				Labels: map[string]string{"node-role.kubernetes.io/control-plane": "", corev1.LabelHostname: name},
 			},
 			Status: corev1.NodeStatus{
 				Addresses:  []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: address}},
