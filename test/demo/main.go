@@ -1,0 +1,127 @@
+// Command demo runs the sample manifest on the lab and shows what happens.
+package main
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/hypershift"
+)
+
+// A chapter is one part of the story. Each finds the lab as the one before left it.
+type chapter struct {
+	title string
+	run   func(*demo, context.Context) error
+}
+
+var (
+	chapters = []chapter{
+		{"Apply the sample", (*demo).create},
+		{"Three DPUs boot and ask to join", (*demo).join},
+		{"Upgrade to " + upgradeVersion, (*demo).upgrade},
+	}
+	// finale runs only with --once.
+	finale = []chapter{
+		{"Delete the bridge", (*demo).remove},
+	}
+)
+
+// chapterTimeout has to cover a slow machine, and a first build of the product.
+const chapterTimeout = 10 * time.Minute
+
+type demo struct {
+	lab     *lab.Lab
+	product *lab.Product
+	// bridge is the sample's, as last read.
+	bridge *v1alpha1.DPFHCPBridge
+}
+
+func main() {
+	once := flag.Bool("once", false, "go on to delete the bridge, and exit 0 only if all of it worked")
+	flag.Parse()
+	if flag.NArg() > 0 {
+		fmt.Fprintf(os.Stderr, "demo: unexpected argument %q; the only option is --once\n", flag.Arg(0))
+		os.Exit(2)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	err := run(ctx, *once)
+	interrupted := ctx.Err() != nil
+	stop()
+	switch {
+	case interrupted && *once:
+		fmt.Fprintln(os.Stderr, "demo: interrupted")
+		os.Exit(1)
+	case err != nil && !interrupted:
+		fmt.Fprintln(os.Stderr, "demo:", err)
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context, once bool) error {
+	d := &demo{}
+	defer func() {
+		if d.lab != nil {
+			d.lab.Stop()
+			fmt.Println("\nThe lab has stopped.")
+		}
+	}()
+	story := append([]chapter{{"Start the lab", (*demo).start}}, chapters...)
+	if once {
+		story = append(story, finale...)
+	}
+	for _, c := range story {
+		fmt.Printf("\n== %s\n", c.title)
+		chapterCtx, cancel := context.WithTimeout(ctx, chapterTimeout)
+		err := c.run(d, chapterCtx)
+		cancel()
+		if err != nil {
+			return fmt.Errorf("%s: %w", c.title, err)
+		}
+	}
+	if !once {
+		d.invite()
+		<-ctx.Done()
+	}
+	return nil
+}
+
+func (d *demo) start(ctx context.Context) (err error) {
+	say("Real: etcd, kube-apiserver, kube-controller-manager, Temporal and dpf-hcp-bridge.")
+	say("Stand-ins: HyperShift, MetalLB, DPF and the DPUs' kubelets.")
+	d.lab, err = lab.Start(ctx, lab.Options{
+		WithoutImageMap: true, WithoutAudit: true,
+		Delays: hypershift.Delays{Provision: 3 * time.Second, Rollout: 3 * time.Second, Deletion: 2 * time.Second},
+	})
+	if err != nil {
+		return err
+	}
+	say("Building dpf-hcp-bridge and starting it with the chart's RBAC.")
+	if d.product, err = d.lab.StartProduct(ctx, lab.ProductOptions{}); err != nil {
+		return err
+	}
+	if _, err := d.lab.SharedHosted(ctx); err != nil {
+		return err
+	}
+	say("Temporal UI: %s", d.lab.Temporal.UIURL)
+	return nil
+}
+
+func (d *demo) invite() {
+	fmt.Printf(`
+== Your turn
+   export KUBECONFIG=%s PATH=%s:"$PATH"
+   kubectl get dpfbridge,hostedcluster,ipaddresspool,dpucluster,dpu --all-namespaces
+   kubectl describe dpfbridge --namespace %s %s
+
+   The bridge's timeline: %s
+
+   Ctrl-C stops the lab and removes its files.
+`, d.lab.Management.Kubeconfig, d.lab.ToolDir(), d.bridge.Namespace, d.bridge.Name, d.bridge.Status.Workflow.URL)
+}
