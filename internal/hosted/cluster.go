@@ -33,12 +33,14 @@ const (
 	idleTimeout = 90 * time.Second
 )
 
-// Cluster is one hosted cluster's API. It caches nothing.
+// Cluster is one hosted cluster's API. It keeps no objects.
 type Cluster struct {
 	server    string
 	transport *http.Transport
 	csrs      certificatesclient.CertificateSigningRequestInterface
 	nodes     coreclient.NodeInterface
+
+	csrsSeen, nodesSeen freshness
 }
 
 // newCluster makes its own transport, as client-go keeps and shares the ones it
@@ -80,13 +82,13 @@ func newCluster(config *rest.Config) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Cluster{config.Host, transport, certificates.CertificateSigningRequests(), core.Nodes()}, nil
+	return &Cluster{server: config.Host, transport: transport, csrs: certificates.CertificateSigningRequests(), nodes: core.Nodes()}, nil
 }
 
 // Nodes lists the Nodes, live, less their managed fields and image lists.
 func (c *Cluster) Nodes(ctx context.Context) ([]corev1.Node, error) {
 	var nodes []corev1.Node
-	_, err := c.eachNode(ctx, func(node *corev1.Node) {
+	_, err := c.eachNode(ctx, c.nodesSeen.listOptions(), func(node *corev1.Node) {
 		node.ManagedFields, node.Status.Images = nil, nil
 		nodes = append(nodes, *node)
 	})
@@ -99,7 +101,7 @@ func (c *Cluster) Nodes(ctx context.Context) ([]corev1.Node, error) {
 // CSRs lists the CSRs, live, less their managed fields.
 func (c *Cluster) CSRs(ctx context.Context) ([]certificatesv1.CertificateSigningRequest, error) {
 	var csrs []certificatesv1.CertificateSigningRequest
-	_, err := c.eachCSR(ctx, func(csr *certificatesv1.CertificateSigningRequest) {
+	_, err := c.eachCSR(ctx, c.csrsSeen.listOptions(), func(csr *certificatesv1.CertificateSigningRequest) {
 		csr.ManagedFields = nil
 		csrs = append(csrs, *csr)
 	})
@@ -114,12 +116,15 @@ func (c *Cluster) CSRs(ctx context.Context) ([]certificatesv1.CertificateSigning
 func (c *Cluster) Approve(ctx context.Context, approved *certificatesv1.CertificateSigningRequest) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	_, err := c.csrs.UpdateApproval(ctx, approved.Name, approved, metav1.UpdateOptions{})
+	saved, err := c.csrs.UpdateApproval(ctx, approved.Name, approved, metav1.UpdateOptions{})
+	if err == nil {
+		c.csrsSeen.saw(saved)
+	}
 	return err
 }
 
-func (c *Cluster) eachNode(ctx context.Context, visit func(*corev1.Node)) (resourceVersion string, err error) {
-	return c.pages(ctx, "Nodes", func(ctx context.Context, options metav1.ListOptions) (metav1.ListMeta, error) {
+func (c *Cluster) eachNode(ctx context.Context, from metav1.ListOptions, visit func(*corev1.Node)) (resourceVersion string, err error) {
+	return c.pages(ctx, "Nodes", from, func(ctx context.Context, options metav1.ListOptions) (metav1.ListMeta, error) {
 		page, err := c.nodes.List(ctx, options)
 		if err != nil {
 			return metav1.ListMeta{}, err
@@ -131,8 +136,8 @@ func (c *Cluster) eachNode(ctx context.Context, visit func(*corev1.Node)) (resou
 	})
 }
 
-func (c *Cluster) eachCSR(ctx context.Context, visit func(*certificatesv1.CertificateSigningRequest)) (resourceVersion string, err error) {
-	return c.pages(ctx, "CSRs", func(ctx context.Context, options metav1.ListOptions) (metav1.ListMeta, error) {
+func (c *Cluster) eachCSR(ctx context.Context, from metav1.ListOptions, visit func(*certificatesv1.CertificateSigningRequest)) (resourceVersion string, err error) {
+	return c.pages(ctx, "CSRs", from, func(ctx context.Context, options metav1.ListOptions) (metav1.ListMeta, error) {
 		page, err := c.csrs.List(ctx, options)
 		if err != nil {
 			return metav1.ListMeta{}, err
@@ -145,8 +150,8 @@ func (c *Cluster) eachCSR(ctx context.Context, visit func(*certificatesv1.Certif
 }
 
 // pages reads one consistent list to its end, and returns its resource version.
-func (c *Cluster) pages(ctx context.Context, what string, read func(context.Context, metav1.ListOptions) (metav1.ListMeta, error)) (string, error) {
-	options := metav1.ListOptions{Limit: pageSize}
+func (c *Cluster) pages(ctx context.Context, what string, options metav1.ListOptions, read func(context.Context, metav1.ListOptions) (metav1.ListMeta, error)) (string, error) {
+	options.Limit = pageSize
 	for {
 		pageCtx, cancel := context.WithTimeout(ctx, requestTimeout)
 		page, err := read(pageCtx, options)
@@ -157,7 +162,7 @@ func (c *Cluster) pages(ctx context.Context, what string, read func(context.Cont
 		if page.Continue == "" {
 			return page.ResourceVersion, nil
 		}
-		options.Continue = page.Continue
+		options = metav1.ListOptions{Limit: pageSize, Continue: page.Continue}
 	}
 }
 

@@ -57,21 +57,31 @@ func (c *Cluster) Watch(ctx context.Context, changed func()) {
 
 // follow lists, then watches until either watch fails.
 func (c *Cluster) follow(ctx context.Context, changed, connected func()) error {
-	seen := newFingerprints()
-	csrs, nodes := stream{open: c.csrs.Watch}, stream{open: c.nodes.Watch}
+	prints := newFingerprints()
+	csrs, nodes := stream{open: c.csrs.Watch, seen: &c.csrsSeen}, stream{open: c.nodes.Watch, seen: &c.nodesSeen}
 	defer csrs.stop()
 	defer nodes.stop()
+	csrs.seen.forget()
+	nodes.seen.forget()
 
 	var err error
-	if csrs.version, err = c.eachCSR(ctx, func(csr *certificatesv1.CertificateSigningRequest) { seen.note(watch.Added, csr) }); err != nil {
+	if csrs.version, err = c.eachCSR(ctx, metav1.ListOptions{}, func(csr *certificatesv1.CertificateSigningRequest) {
+		csrs.seen.saw(csr)
+		prints.note(watch.Added, csr)
+	}); err != nil {
 		return err
 	}
-	if nodes.version, err = c.eachNode(ctx, func(node *corev1.Node) { seen.note(watch.Added, node) }); err != nil {
+	if nodes.version, err = c.eachNode(ctx, metav1.ListOptions{}, func(node *corev1.Node) {
+		nodes.seen.saw(node)
+		prints.note(watch.Added, node)
+	}); err != nil {
 		return err
 	}
 	if err := errors.Join(csrs.resume(ctx), nodes.resume(ctx)); err != nil {
 		return err
 	}
+	defer csrs.seen.watching()()
+	defer nodes.seen.watching()()
 	connected()
 
 	for {
@@ -89,7 +99,7 @@ func (c *Cluster) follow(ctx context.Context, changed, connected func()) error {
 		if err := from.advance(ctx, event, open); err != nil {
 			return err
 		}
-		if seen.note(event.Type, event.Object) {
+		if prints.note(event.Type, event.Object) {
 			changed()
 		}
 	}
@@ -99,6 +109,7 @@ func (c *Cluster) follow(ctx context.Context, changed, connected func()) error {
 type stream struct {
 	watch.Interface
 	open     func(context.Context, metav1.ListOptions) (watch.Interface, error)
+	seen     *freshness
 	version  string
 	openedAt time.Time
 }
@@ -131,6 +142,9 @@ func (s *stream) advance(ctx context.Context, event watch.Event, open bool) erro
 	}
 	if object, ok := event.Object.(metav1.Object); ok {
 		s.version = object.GetResourceVersion()
+		if event.Type != watch.Bookmark {
+			s.seen.saw(object)
+		}
 	}
 	return nil
 }

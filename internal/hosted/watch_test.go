@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	certificatesv1 "k8s.io/api/certificates/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -29,16 +30,19 @@ type script struct {
 	opened  chan string
 	events  chan any
 	changes chan struct{}
+	cluster *Cluster
+	// listedAt is the resource version that the last list asked for.
+	listedAt atomic.Value
 }
 
 func watchScript(t *testing.T) *script {
 	s := &script{opened: make(chan string, 100), events: make(chan any), changes: make(chan struct{}, 100)}
-	_, cluster := serve(t, s.answer)
+	_, s.cluster = serve(t, s.answer)
 	ctx, cancel := context.WithCancel(context.Background())
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		cluster.Watch(ctx, func() { s.changes <- struct{}{} })
+		s.cluster.Watch(ctx, func() { s.changes <- struct{}{} })
 	}()
 	t.Cleanup(func() { cancel(); next(t, done) })
 	assert.Equal(t, "1", next(t, s.opened))
@@ -53,6 +57,7 @@ func (s *script) answer(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "down", http.StatusServiceUnavailable)
 	case r.FormValue("watch") == "":
 		s.lists.Add(1)
+		s.listedAt.Store(r.FormValue("resourceVersion"))
 		send(w, fields{"metadata": fields{"resourceVersion": "1"}})
 	case !strings.HasSuffix(r.URL.Path, "/nodes"):
 		send(w, nil)
@@ -90,6 +95,22 @@ func TestAWatchThatTimesOutResumesSilently(t *testing.T) {
 
 	s.events <- nodeEvent(watch.Added, "8")
 	next(t, s.changes)
+}
+
+func TestAListIsAsNewAsWhatTheWatchReported(t *testing.T) {
+	t.Parallel()
+	s := watchScript(t)
+	s.events <- nodeEvent(watch.Bookmark, "99")
+	s.events <- nodeEvent(watch.Added, "10")
+	next(t, s.changes)
+	_, err := s.cluster.Nodes(t.Context())
+	require.NoError(t, err)
+	assert.Equal(t, "10", s.listedAt.Load())
+
+	s.down.Store(true)
+	s.events <- nil
+	next(t, s.changes)
+	assert.Zero(t, s.cluster.nodesSeen.listOptions(), "without a watch, only a consistent list will do")
 }
 
 func TestAnExpiredVersionIsListedAgain(t *testing.T) {
