@@ -34,7 +34,7 @@ lint: tools ## Run the static checks
 # Packages under test/ start servers, so they take turns.
 test: tools ## Run the unit, workflow and end-to-end tests
 	go test $$(go list ./... | grep -v "^$$(go list -m)/test/")
-	go test -p 1 -parallel 8 -timeout 40m ./test/...
+	go test -count=1 -p 1 -parallel 8 -timeout 40m ./test/...
 
 # Not "go run", which does not pass SIGTERM on and reports Ctrl-C as a failure.
 demo: lab-tools ## Run the sample on the lab until Ctrl-C; ONCE=1 deletes it and exits
