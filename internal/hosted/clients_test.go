@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	certificatesv1 "k8s.io/api/certificates/v1"
 	corev1 "k8s.io/api/core/v1"
 	api "k8s.io/client-go/tools/clientcmd/api"
 )
@@ -68,6 +69,24 @@ func TestListsFollowTheirPages(t *testing.T) {
 	require.NoError(t, err)
 	require.Len(t, nodes, 3)
 	assert.Equal(t, "nodexx", nodes[2].Name)
+}
+
+func TestOutsizedCSRsAreReadInSmallPagesAndNotKept(t *testing.T) {
+	_, cluster := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.FormValue("limit") == "1000" {
+			_, _ = w.Write(make([]byte, maxAnswerBytes+1))
+			return
+		}
+		page := certificatesv1.CertificateSigningRequestList{Items: make([]certificatesv1.CertificateSigningRequest, 2)}
+		page.Items[0].Spec.Request, page.Items[1].Spec.Request = []byte("kept"), []byte("dropped")
+		page.Items[1].Annotations = map[string]string{"a": strings.Repeat("a", maxCSRBytes)}
+		send(w, page)
+	})
+	csrs, err := cluster.CSRs(t.Context())
+	require.NoError(t, err)
+	require.Len(t, csrs, 2)
+	assert.Equal(t, "kept", string(csrs[0].Spec.Request))
+	assert.Zero(t, csrs[1])
 }
 
 func TestAHangingAPIIsAnError(t *testing.T) {

@@ -25,6 +25,7 @@ const (
 	// requestTimeout bounds a request whose answer stalls once begun.
 	requestTimeout = 10 * time.Second
 	pageSize       = 1000
+	pageDivisor    = 10
 
 	// A connection that is silent for pingAfter must answer a ping within
 	// pingTimeout. Nothing else tells an idle watch from a dead one.
@@ -70,7 +71,7 @@ func newCluster(config *rest.Config) (*Cluster, error) {
 		return nil, err
 	}
 	client := &http.Client{
-		Transport: authenticated,
+		Transport: boundedAnswers{authenticated},
 		// A hosted API must not be able to send us elsewhere in the management cluster.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
@@ -98,11 +99,11 @@ func (c *Cluster) Nodes(ctx context.Context) ([]corev1.Node, error) {
 	return nodes, nil
 }
 
-// CSRs lists the CSRs, live, less their managed fields.
+// CSRs lists the CSRs, live, less their managed fields and the bulk of outsized ones.
 func (c *Cluster) CSRs(ctx context.Context) ([]certificatesv1.CertificateSigningRequest, error) {
 	var csrs []certificatesv1.CertificateSigningRequest
 	_, err := c.eachCSR(ctx, c.csrsSeen.listOptions(), func(csr *certificatesv1.CertificateSigningRequest) {
-		csr.ManagedFields = nil
+		shrink(csr)
 		csrs = append(csrs, *csr)
 	})
 	if err != nil {
@@ -156,13 +157,17 @@ func (c *Cluster) pages(ctx context.Context, what string, options metav1.ListOpt
 		pageCtx, cancel := context.WithTimeout(ctx, requestTimeout)
 		page, err := read(pageCtx, options)
 		cancel()
+		if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge && options.Limit >= pageDivisor {
+			options.Limit /= pageDivisor
+			continue
+		}
 		if err != nil {
 			return "", fmt.Errorf("listing %s at the hosted API %s: %w", what, c.server, withoutURL(err))
 		}
 		if page.Continue == "" {
 			return page.ResourceVersion, nil
 		}
-		options = metav1.ListOptions{Limit: pageSize, Continue: page.Continue}
+		options = metav1.ListOptions{Limit: options.Limit, Continue: page.Continue}
 	}
 }
 
