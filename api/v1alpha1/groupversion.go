@@ -18,6 +18,8 @@ var GroupVersion = schema.GroupVersion{Group: "dpfhcp.io", Version: "v1alpha1"}
 func AddToScheme(scheme *runtime.Scheme) error {
 	scheme.AddKnownTypes(GroupVersion,
 		&DPFHCPBridge{}, &DPFHCPBridgeList{},
+		&DPUProfile{}, &DPUProfileList{},
+		&DPUHost{}, &DPUHostList{},
 	)
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil

@@ -1,0 +1,258 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// DPUHost is one server whose DPUs are provisioned through DPF.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:resource:categories=dpfhcp
+// +kubebuilder:validation:XValidation:rule="self.metadata.name.size() <= 63",message="the name must be at most 63 characters, because it is used as a label value"
+// +kubebuilder:printcolumn:name="Profile",type=string,JSONPath=`.spec.profileRef.name`
+// +kubebuilder:printcolumn:name="Phase",type=string,JSONPath=`.status.phase`
+// +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="Step",type=string,JSONPath=`.status.operation.currentStep`
+// +kubebuilder:printcolumn:name="DPUs",type=string,JSONPath=`.status.readyDPUs`,description="DPUs that are Ready"
+// +kubebuilder:printcolumn:name="Up-to-date",type=string,JSONPath=`.status.conditions[?(@.type=="UpToDate")].status`
+// +kubebuilder:printcolumn:name="Disrupted",type=date,JSONPath=`.status.disruptedSince`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="Message",type=string,priority=1,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
+type DPUHost struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// Spec describes the server.
+	Spec DPUHostSpec `json:"spec"`
+
+	// Status is how far its DPUs have come, and what the host is waiting for.
+	// +optional
+	// +kubebuilder:default={"observedGeneration":-1,"phase":"Pending"}
+	Status DPUHostStatus `json:"status,omitzero"`
+}
+
+// DPUHostList is a list of hosts.
+//
+// +kubebuilder:object:root=true
+type DPUHostList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []DPUHost `json:"items"`
+}
+
+// DPUHostSpec describes a server.
+//
+// +kubebuilder:validation:XValidation:rule="self.reboot == 'Manual' || has(self.bmc)",message="bmc is required unless reboot is Manual"
+type DPUHostSpec struct {
+	// ProfileRef names the DPUProfile, in the host's namespace, that the DPUs get. Immutable.
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="profileRef is immutable"
+	ProfileRef LocalObjectReference `json:"profileRef"`
+
+	// BMC is the server's own BMC, through which it is power-cycled. No two hosts may share a system.
+	// +optional
+	BMC *HostBMC `json:"bmc,omitempty"`
+
+	// DPUs are the server's DPUs. Their serial numbers are immutable, and no two hosts may share one.
+	// +listType=atomic
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=16
+	// +kubebuilder:validation:XValidation:rule="self.all(a, self.exists_one(b, a.serialNumber.lowerAscii() == b.serialNumber.lowerAscii()))",message="a serial number is listed twice"
+	// +kubebuilder:validation:XValidation:rule="self.all(a, self.exists_one(b, a.bmcAddress == b.bmcAddress))",message="two DPUs have the same bmcAddress"
+	// +kubebuilder:validation:XValidation:rule="self.size() == oldSelf.size() && self.all(a, oldSelf.exists(b, a.serialNumber == b.serialNumber))",message="the serial numbers are immutable; to add, remove or replace a DPU, delete the DPUHost and apply it again"
+	DPUs []HostDPU `json:"dpus"`
+
+	// Maintenance says who allows the host to be disrupted. With Manual, a person does,
+	// each time, with the annotation dpfhcp.io/allow-maintenance.
+	// +optional
+	// +kubebuilder:default=Automatic
+	Maintenance MaintenancePolicy `json:"maintenance,omitempty"`
+
+	// Reboot says who power-cycles the host when DPF asks. With Manual, a person does,
+	// and confirms it with the annotation dpfhcp.io/rebooted.
+	// +optional
+	// +kubebuilder:default=Redfish
+	Reboot RebootMethod `json:"reboot,omitempty"`
+
+	// Paused stops all work on the host but its deletion. A power cycle that has begun is finished first.
+	// +optional
+	Paused bool `json:"paused,omitempty"`
+
+	// Timing holds the pauses that depend on the hardware.
+	// +optional
+	// +kubebuilder:default={}
+	Timing HostTiming `json:"timing,omitzero"`
+}
+
+// HostBMC says how to reach a server's Redfish service. Its certificate is always verified.
+type HostBMC struct {
+	// Address is the BMC's URL, such as https://192.0.2.21.
+	// +kubebuilder:validation:MaxLength=270
+	// +kubebuilder:validation:XValidation:rule="self.matches('^https://([a-zA-Z0-9]([-a-zA-Z0-9.]*[a-zA-Z0-9])?|\\\\[[0-9a-fA-F:.]+\\\\])(:[1-9][0-9]{0,4})?/?$')",message="address must be https://HOST or https://HOST:PORT, without a path, user or password"
+	Address string `json:"address"`
+
+	// CredentialsSecretRef names a Secret in the host's namespace with the keys username and password.
+	CredentialsSecretRef LocalObjectReference `json:"credentialsSecretRef"`
+
+	// CABundle holds the PEM certificates that vouch for the BMC.
+	// Without it, the key ca.crt of the credentials Secret is used, and without that the system's roots.
+	// +optional
+	// +kubebuilder:validation:MaxLength=32768
+	CABundle string `json:"caBundle,omitempty"`
+
+	// TLSServerName is the name in the BMC's certificate, if that is not the host in address.
+	// +optional
+	// +kubebuilder:validation:MaxLength=253
+	TLSServerName string `json:"tlsServerName,omitempty"`
+
+	// SystemID picks a member of /redfish/v1/Systems. It is needed only if the BMC has several.
+	// +optional
+	// +kubebuilder:validation:MaxLength=128
+	// +kubebuilder:validation:XValidation:rule="self.matches('^[a-zA-Z0-9][-a-zA-Z0-9._:]*$')",message="systemID must be the last part of the system's path, such as System.Embedded.1"
+	SystemID string `json:"systemID,omitempty"`
+}
+
+// HostDPU is one DPU of a server.
+type HostDPU struct {
+	// SerialNumber is the DPU's serial number, as its BMC gives it.
+	// +kubebuilder:validation:MaxLength=30
+	// +kubebuilder:validation:XValidation:rule="self.matches('^[a-zA-Z0-9]([-a-zA-Z0-9]*[a-zA-Z0-9])?$')",message="serialNumber must be letters, digits and dashes"
+	SerialNumber string `json:"serialNumber"`
+
+	// BMCAddress is the IPv4 address of the DPU's own BMC, through which DPF flashes it.
+	// +kubebuilder:validation:MaxLength=15
+	// +kubebuilder:validation:XValidation:rule="isIP(self) && ip(self).family() == 4",message="bmcAddress must be an IPv4 address, because DPF takes no other"
+	BMCAddress string `json:"bmcAddress"`
+}
+
+// MaintenancePolicy says who allows a host to be disrupted.
+// +kubebuilder:validation:Enum=Automatic;Manual
+type MaintenancePolicy string
+
+// The maintenance policies.
+const (
+	MaintenanceAutomatic MaintenancePolicy = "Automatic"
+	MaintenanceManual    MaintenancePolicy = "Manual"
+)
+
+// RebootMethod says who power-cycles a host.
+// +kubebuilder:validation:Enum=Redfish;Manual
+type RebootMethod string
+
+// The reboot methods.
+const (
+	RebootRedfish RebootMethod = "Redfish"
+	RebootManual  RebootMethod = "Manual"
+)
+
+// HostTiming holds the pauses that depend on the hardware.
+type HostTiming struct {
+	// PowerOffSeconds is how long the host stays off, counted from when its BMC reports Off.
+	// +optional
+	// +kubebuilder:default=30
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=3600
+	PowerOffSeconds int32 `json:"powerOffSeconds,omitempty"`
+
+	// PowerRetrySeconds is how long a power command may show no effect before it is sent again.
+	// +optional
+	// +kubebuilder:default=60
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=3600
+	PowerRetrySeconds int32 `json:"powerRetrySeconds,omitempty"`
+
+	// ErrorRetrySeconds is the pause before a DPU that failed to install is provisioned again,
+	// which happens twice at most. Its BMC may still be busy with the failed install.
+	// +optional
+	// +kubebuilder:default=600
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=86400
+	ErrorRetrySeconds int32 `json:"errorRetrySeconds,omitempty"`
+}
+
+// DPUHostStatus is how far a host's DPUs have come, and what it is waiting for.
+type DPUHostStatus struct {
+	Progress `json:",inline"`
+
+	// DPUNodeRef names the host's DPUNode, while it exists. The DPUDevices and DPUs are in the same namespace.
+	// +optional
+	DPUNodeRef *ObjectReference `json:"dpuNodeRef,omitempty"`
+
+	// DPUs describes each DPU of the spec.
+	// +optional
+	// +listType=atomic
+	DPUs []HostDPUStatus `json:"dpus,omitempty"`
+
+	// ReadyDPUs counts the DPUs for people, such as 1/2.
+	// +optional
+	ReadyDPUs string `json:"readyDPUs,omitempty"`
+
+	// DisruptedSince is set from when a disruption was allowed until DPF has finished with every DPU.
+	// +optional
+	DisruptedSince *metav1.Time `json:"disruptedSince,omitempty"`
+
+	// MaintenanceRequest is set while a disruption waits for a person.
+	// The annotation dpfhcp.io/allow-maintenance, set to it, allows that one disruption.
+	// +optional
+	MaintenanceRequest string `json:"maintenanceRequest,omitempty"`
+
+	// Reboot is the reboot that DPF is asking for, or else the last one.
+	// +optional
+	Reboot *RebootStatus `json:"reboot,omitempty"`
+
+	// PowerCycles counts the power cycles that have been completed for DPF.
+	// +optional
+	PowerCycles int32 `json:"powerCycles,omitempty"`
+
+	// LastHandledReprovision echoes the annotation dpfhcp.io/reprovision once it has been acted on.
+	// +optional
+	LastHandledReprovision string `json:"lastHandledReprovision,omitempty"`
+
+	// LastHandledRollout echoes the annotation dpfhcp.io/rollout-turn once it has been acted on.
+	// +optional
+	LastHandledRollout string `json:"lastHandledRollout,omitempty"`
+}
+
+// HostDPUStatus describes one DPU.
+type HostDPUStatus struct {
+	// SerialNumber is the one in the spec.
+	SerialNumber string `json:"serialNumber"`
+
+	// Name is the name of DPF's DPU object, and of the Node in the hosted cluster.
+	Name string `json:"name"`
+
+	// Phase is DPF's phase. It is empty while there is no DPU object, and Deleting while an old one lingers.
+	// +optional
+	Phase string `json:"phase,omitempty"`
+
+	// Ready says that DPF reports the DPU, and so its Node, as ready.
+	Ready bool `json:"ready"`
+
+	// Revision is the revision of the profile that the DPU has or is getting.
+	// +optional
+	Revision string `json:"revision,omitempty"`
+
+	// Message is what DPF says of a DPU that is not ready.
+	// +optional
+	Message string `json:"message,omitempty"`
+}
+
+// RebootStage says how far a reboot has come.
+type RebootStage string
+
+// The stages of a reboot, in order.
+const (
+	RebootRequested   RebootStage = "Requested"
+	RebootPoweringOff RebootStage = "PoweringOff"
+	RebootOff         RebootStage = "Off"
+	RebootPoweringOn  RebootStage = "PoweringOn"
+	RebootOn          RebootStage = "On"
+	RebootDone        RebootStage = "Done"
+)
+
+// RebootStatus describes one request of DPF's for a power cycle.
+type RebootStatus struct {
+	// Request identifies the request. The annotation dpfhcp.io/rebooted, set to it, says that a person has served it.
+	Request string `json:"request"`
+
+	// Stage is Requested, PoweringOff, Off, PoweringOn, On or Done.
+	Stage RebootStage `json:"stage"`
+}
