@@ -82,6 +82,12 @@ func (p *Proxy) Route(address, target string) {
 	})
 }
 
+// Target is the loopback address behind an endpoint, or "" if it has no route.
+func (p *Proxy) Target(address string) (target string) {
+	p.with(address, func(e *endpoint) { target = e.target })
+	return target
+}
+
 // SetFault changes how an endpoint behaves. It may be called before the endpoint has a route.
 func (p *Proxy) SetFault(address string, fault Fault) {
 	p.with(address, func(e *endpoint) {
