@@ -163,6 +163,9 @@ func (l *Lab) Stop() {
 	_ = os.RemoveAll(l.Dir)
 }
 
+// OnStop ties a stand-in's end to the lab's.
+func (l *Lab) OnStop(stop func()) { l.onStop(stop) }
+
 // onStop registers a cleanup, or runs it at once if the lab has already stopped.
 func (l *Lab) onStop(cleanup func()) {
 	l.mu.Lock()

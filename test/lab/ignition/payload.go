@@ -25,8 +25,8 @@ type Contents struct {
 	Endpoint string
 	Release  string
 	OSImage  string
-	// PullSecret is the name of the HostedCluster's.
-	PullSecret string
+	// PullSecret and SSHKey are the names of the HostedCluster's Secrets.
+	PullSecret, SSHKey string
 	// Credential stands for the join credential. It must reach no log or history.
 	Credential string
 }

@@ -195,7 +195,8 @@ func (s *Server) contents(ctx context.Context, hc, pool *unstructured.Unstructur
 	contents := Contents{
 		Endpoint: net.JoinHostPort(standin.Text(hc, "status", "controlPlaneEndpoint", "host"), fmt.Sprint(port)),
 		Release:  standin.Text(pool, "spec", "release", "image"), OSImage: releaseOSImage,
-		PullSecret: standin.Text(hc, "spec", "pullSecret", "name"), Credential: Credential + string(hc.GetUID()),
+		PullSecret: standin.Text(hc, "spec", "pullSecret", "name"), SSHKey: standin.Text(hc, "spec", "sshKey", "name"),
+		Credential: Credential + string(hc.GetUID()),
 	}
 	refs, _, _ := unstructured.NestedSlice(pool.Object, "spec", "config")
 	for _, ref := range refs {

@@ -1,0 +1,101 @@
+// Package datacenter adds to a lab all that provisioning needs: DPF's provisioning
+// controllers, an ignition server, and servers with BMCs and DPUs. All are stand-ins.
+package datacenter
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/ignition"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/provisioner"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/redfish"
+)
+
+// HostPassword is that of every server's BMC until it is changed.
+const HostPassword = "example-host-password"
+
+// Datacenter is the running stand-ins.
+type Datacenter struct {
+	DPF      *provisioner.Provisioner
+	Ignition *ignition.Server
+	// CA signs every BMC's certificate.
+	CA *lab.Authority
+
+	lab     *lab.Lab
+	mu      sync.Mutex
+	servers []*Server
+}
+
+// Server is one machine.
+type Server struct {
+	*redfish.BMC
+	// Serials are those of its DPUs.
+	Serials []string
+}
+
+// WithProvisioning turns provisioning on for a replica of the product.
+func WithProvisioning(options lab.ProductOptions) lab.ProductOptions {
+	options.Args = append(options.Args, "--provisioning")
+	options.ChartValues = append(options.ChartValues, "provisioning.enabled=true")
+	return options
+}
+
+// Start runs the stand-ins until the lab stops. Each DPU spends at least pause in each phase.
+func Start(ctx context.Context, l *lab.Lab, pause time.Duration) (d *Datacenter, err error) {
+	d = &Datacenter{lab: l}
+	if d.CA, err = lab.NewAuthority("bmc-ca"); err != nil {
+		return nil, err
+	}
+	if d.Ignition, err = ignition.Start(ctx, l); err != nil {
+		return nil, err
+	}
+	l.OnStop(d.Ignition.Stop)
+	if d.DPF, err = provisioner.Start(ctx, l, pause); err != nil {
+		return nil, err
+	}
+	l.OnStop(d.DPF.Stop)
+	return d, nil
+}
+
+// AddServer racks a server whose BMC is on loopback, with DPUs whose serial numbers no other has.
+func (d *Datacenter) AddServer(dpus int) (*Server, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	serials := make([]string, dpus)
+	for i := range serials {
+		serials[i] = fmt.Sprintf("MT%05dX%02d", len(d.servers)+1, i)
+	}
+	return d.rack("127.0.0.1", serials)
+}
+
+// AddServerAt racks a server whose BMC the lab's proxy serves on port 443 of an address.
+func (d *Datacenter) AddServerAt(address string, serials ...string) (*Server, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	server, err := d.rack(address, serials)
+	if err == nil {
+		d.lab.Proxy.Route(address+":443", server.Address)
+	}
+	return server, err
+}
+
+func (d *Datacenter) rack(address string, serials []string) (*Server, error) {
+	certificate, err := d.CA.Issue(address)
+	if err != nil {
+		return nil, err
+	}
+	bmc, err := redfish.Start(certificate, redfish.Behavior{Password: HostPassword, Lag: 300 * time.Millisecond, Settle: 500 * time.Millisecond})
+	if err != nil {
+		return nil, err
+	}
+	d.lab.OnStop(bmc.Close)
+	for _, serial := range serials {
+		d.DPF.Plug(serial, bmc)
+	}
+	server := &Server{BMC: bmc, Serials: serials}
+	d.servers = append(d.servers, server)
+	return server, nil
+}
