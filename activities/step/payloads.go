@@ -77,8 +77,9 @@ type Call struct {
 }
 
 // Matches says whether the plan is still the one that the call belongs to.
+// Until its intent is stored, an operation belongs to one generation.
 func (p Plan) Matches(call Call) bool {
-	return p.Operation == call.Operation && p.Recorded == call.Recorded
+	return p.Operation == call.Operation && p.Recorded == call.Recorded && (p.Recorded || p.Generation == call.Generation)
 }
 
 // Outcome is how a step ended, short of an error.

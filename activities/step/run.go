@@ -24,14 +24,15 @@ type Run[T status.Resource] struct {
 	began   time.Time
 	handled handled
 	found   *Findings[T]
-	// foundGeneration is the generation that found describes.
-	foundGeneration int64
-	reports         []func(T)
+	reports []func(T)
 }
 
 // Found hands over a full look that the step took, so that it reaches status and is not taken again.
-func (r *Run[T]) Found(found Findings[T]) {
-	r.found, r.foundGeneration = &found, r.Resource.GetGeneration()
+// It says whether the step's operation is still the one to do.
+func (r *Run[T]) Found(found Findings[T]) bool {
+	found.Plan.Generation = r.Resource.GetGeneration()
+	r.found = &found
+	return found.Plan.Matches(r.Call)
 }
 
 // Report adds a change to the one status write that ends the step.
@@ -71,13 +72,14 @@ func (r *Run[T]) record(ctx context.Context, result Result, failure error) (Resu
 	var entry entry
 	err := r.store.Write(ctx, r.Resource, func(resource T) {
 		progress := r.store.Progress(resource)
-		if r.found != nil && r.foundGeneration >= progress.ObservedGeneration {
+		if r.found != nil && r.found.Plan.Generation >= progress.ObservedGeneration {
+			progress.ObservedGeneration = r.found.Plan.Generation
 			r.found.Report(resource)
 		}
 		for _, report := range r.reports {
 			report(resource)
 		}
-		progress.ObservedGeneration = max(progress.ObservedGeneration, r.Call.Generation, r.foundGeneration)
+		progress.ObservedGeneration = max(progress.ObservedGeneration, r.Call.Generation)
 		r.handled.echo(progress)
 		entry = recordStep(progress, r.Call, result, failure, r.began, time.Now())
 	})

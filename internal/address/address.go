@@ -48,6 +48,11 @@ func (r Range) Contains(addr netip.Addr) bool {
 	return addr.IsValid() && r.first.Compare(addr) <= 0 && addr.Compare(r.last) <= 0
 }
 
+// Single returns the range's address, if it has only one.
+func (r Range) Single() (netip.Addr, bool) {
+	return r.first, r.first.IsValid() && r.first == r.last
+}
+
 func (r Range) overlaps(other Range) bool {
 	return r.Contains(other.first) || other.Contains(r.first)
 }

@@ -23,7 +23,7 @@ type Record struct {
 	BridgeUID types.UID `json:"bridgeUID"`
 	Lineage   string    `json:"lineage"`
 
-	// Opening is Create, Adopt or Restore until that operation has injected the kubeconfig.
+	// Opening is Create, Adopt or Restore until that operation has ended.
 	Opening v1alpha1.OperationType `json:"opening,omitempty"`
 	// Applying is the operation that has yet to bring the objects in line with this record.
 	// Until it has, a difference is unfinished work and not drift.
@@ -61,6 +61,7 @@ type Record struct {
 	NodePool      string `json:"nodePool"`
 	Pool          string `json:"pool,omitempty"`
 	Advertisement string `json:"advertisement,omitempty"`
+	Kubeconfig    string `json:"kubeconfig,omitempty"`
 
 	// Pruned lists the fields, as "Kind path", that the installed CRDs drop.
 	Pruned []string `json:"pruned,omitempty"`
@@ -144,4 +145,10 @@ func (r *Record) ServedRelease(liveImage string) Release {
 		return r.Release
 	}
 	return r.NodePoolRelease
+}
+
+// Injected says whether a bridge has injected its kubeconfig, from which point on it approves CSRs.
+func Injected(bridge *v1alpha1.DPFHCPBridge) bool {
+	record, _ := Read(bridge)
+	return record != nil && record.Injected
 }

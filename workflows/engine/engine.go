@@ -22,11 +22,23 @@ import (
 type Definition struct {
 	// Name is the workflow type.
 	Name string
+	// IDPrefix begins the workflow IDs.
+	IDPrefix string
 	// Observe is the activity that makes the plan.
 	Observe    string
 	Operations map[v1alpha1.OperationType][]Step
 	// Child, if it has a name, is a workflow that runs beside the operations.
 	Child Child
+}
+
+// ID is the workflow ID for a resource. The UID keeps a new resource's signals from the dying run of an old one.
+func (d Definition) ID(ref step.Ref) string {
+	return fmt.Sprintf("%s/%s/%s/%s", d.IDPrefix, ref.Namespace, ref.Name, ref.UID)
+}
+
+// Registry is a worker or a replayer.
+type Registry interface {
+	RegisterWorkflowWithOptions(fn any, options workflow.RegisterOptions)
 }
 
 // Step is one activity of an operation.

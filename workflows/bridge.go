@@ -1,0 +1,129 @@
+// Package workflows holds the order of a bridge's steps, and the loop that approves its CSRs. It does no I/O.
+package workflows
+
+import (
+	"time"
+
+	"go.temporal.io/sdk/workflow"
+
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/activities"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/workflows/engine"
+)
+
+// How long a step may wait or fail before its bridge is Stalled.
+const (
+	writeDeadline   = 10 * time.Minute
+	startDeadline   = 30 * time.Minute
+	deleteDeadline  = 30 * time.Minute
+	upgradeDeadline = time.Hour
+)
+
+func write(name, summary string) engine.Step {
+	return engine.Step{Name: name, Summary: summary, Deadline: writeDeadline}
+}
+
+var (
+	validate         = engine.Step{Name: activities.Validate, Summary: "check the DPUCluster, Secrets, image, names and VIP"}
+	waitUntilHealthy = engine.Step{Name: activities.WaitUntilHealthy, Summary: "wait until the cluster is healthy", Deadline: startDeadline}
+	claim            = engine.Step{Name: activities.Claim, Summary: "take the claims and record the intent", Deadline: writeDeadline, RecordsIntent: true}
+	writeOverride    = write(activities.WriteOverride, "write the BlueField image override")
+	configureMetalLB = write(activities.ConfigureMetalLB, "give the VIP a MetalLB pool")
+	copySecrets      = write(activities.CopySecrets, "copy the pull secret and SSH key")
+	patchCluster     = write(activities.ConfigureHostedCluster, "patch the HostedCluster and NodePool")
+	waitForCluster   = engine.Step{Name: activities.WaitForControlPlane, Summary: "wait for the control plane", Deadline: startDeadline}
+	injectKubeconfig = write(activities.InjectKubeconfig, "give the DPUCluster its kubeconfig")
+	startApproval    = engine.Step{Name: activities.StartCSRApproval, Summary: "start approving the DPUs' CSRs", StartsChild: true}
+	reachHostedAPI   = write(activities.ReachHostedAPI, "reach the hosted API")
+	tidy             = write(activities.Tidy, "remove what is no longer used")
+
+	takeOver = []engine.Step{
+		validate,
+		claim,
+		write(activities.TakeOver, "label the existing objects as this bridge's"),
+		writeOverride,
+		configureMetalLB,
+		copySecrets,
+		patchCluster,
+		waitForCluster,
+		injectKubeconfig,
+		startApproval,
+		reachHostedAPI,
+	}
+)
+
+// Bridge is the workflow of one bridge, for as long as it exists.
+var Bridge = engine.Definition{
+	Name:     "Bridge",
+	IDPrefix: "bridge",
+	Observe:  activities.Observe,
+	Child:    engine.Child{Name: csrWorkflow, IDSuffix: "/csr", Summary: "Approve the DPUs' CSRs"},
+	Operations: map[v1alpha1.OperationType][]engine.Step{
+		v1alpha1.OperationCreate: {
+			validate,
+			claim,
+			writeOverride,
+			configureMetalLB,
+			write(activities.CopySecrets, "copy the Secrets and make the etcd key"),
+			write(activities.ConfigureHostedCluster, "create the HostedCluster and NodePool"),
+			waitForCluster,
+			injectKubeconfig,
+			startApproval,
+		},
+		v1alpha1.OperationAdopt:   takeOver,
+		v1alpha1.OperationRestore: takeOver,
+		v1alpha1.OperationUpdate: {
+			validate,
+			waitUntilHealthy,
+			claim,
+			writeOverride,
+			configureMetalLB,
+			copySecrets,
+			patchCluster,
+			waitForCluster,
+			injectKubeconfig,
+			reachHostedAPI,
+			tidy,
+		},
+		v1alpha1.OperationUpgrade: {
+			validate,
+			waitUntilHealthy,
+			claim,
+			writeOverride,
+			write(activities.UpgradeControlPlane, "set the HostedCluster's release"),
+			{Name: activities.WaitForUpgrade, Summary: "wait until the control plane runs it", Deadline: upgradeDeadline},
+			write(activities.UpgradeNodePool, "set the NodePool's release and override"),
+			tidy,
+		},
+		v1alpha1.OperationRepair: {
+			write(activities.RenewClaims, "take the claims again"),
+			writeOverride,
+			configureMetalLB,
+			copySecrets,
+			patchCluster,
+			injectKubeconfig,
+		},
+		v1alpha1.OperationDelete: {
+			{Name: activities.WaitForDependents, Summary: "wait for the DPU profiles to go"},
+			{Name: activities.WaitForLateWrites, Summary: "wait out a write of unknown outcome", IfUnsettled: true},
+			write(activities.DeleteHostedCluster, "delete the HostedCluster"),
+			{Name: activities.WaitUntilGone, Summary: "wait until the HostedCluster is gone", Deadline: deleteDeadline},
+			write(activities.RemoveMetalLB, "remove the MetalLB pool"),
+			{Name: activities.StopCSRApproval, Summary: "stop approving CSRs", StopsChild: true},
+			write(activities.RemoveKubeconfig, "take the kubeconfig from the DPUCluster"),
+			write(activities.Sweep, "remove what else is ours, and the claims"),
+			write(activities.Disown, "remove our labels and claims, and leave the cluster running"),
+			write(activities.RemoveFinalizer, "remove the finalizer"),
+		},
+	},
+}
+
+// Register makes the workflows known to a worker or replayer.
+func Register(registry engine.Registry) {
+	registry.RegisterWorkflowWithOptions(bridge, workflow.RegisterOptions{Name: Bridge.Name})
+	registry.RegisterWorkflowWithOptions(approveCSRs, workflow.RegisterOptions{Name: csrWorkflow})
+}
+
+func bridge(ctx workflow.Context, input engine.Input) error {
+	return engine.Run(ctx, Bridge, input)
+}
