@@ -33,18 +33,22 @@ func (h handled) holds(resource metav1.Object) bool {
 	return h.AbortedUID == resource.GetUID() && h.AbortedGeneration == resource.GetGeneration()
 }
 
+func (h handled) retried(resource metav1.Object, signals Requests) bool {
+	asked := resource.GetAnnotations()[v1alpha1.AnnotationRetry]
+	return signals.Retry || asked != "" && asked != h.Retry
+}
+
 // after gives the state once the signals and changed annotations have been acted on.
 // When retry and abort come together, abort wins, as the safer one. With nothing to hold, an abort lapses.
 func (h handled) after(resource metav1.Object, signals Requests, idle bool) handled {
 	annotations := resource.GetAnnotations()
 	next := h
 	next.Retry, next.Abort = annotations[v1alpha1.AnnotationRetry], annotations[v1alpha1.AnnotationAbort]
-	retry := signals.Retry || next.Retry != "" && next.Retry != h.Retry
 	abort := signals.Abort || next.Abort != "" && next.Abort != h.Abort
 	switch {
 	case abort && !idle:
 		next.AbortedUID, next.AbortedGeneration = resource.GetUID(), resource.GetGeneration()
-	case retry || idle || !h.holds(resource):
+	case h.retried(resource, signals) || idle || !h.holds(resource):
 		next.AbortedUID, next.AbortedGeneration = "", 0
 	}
 	return next
@@ -54,8 +58,16 @@ func (h handled) echo(progress *v1alpha1.Progress) {
 	progress.LastHandledRetry, progress.LastHandledAbort = h.Retry, h.Abort
 }
 
+// Aborted says that an abort is in force. Only a Finishing step runs even so.
+func (r *Run[T]) Aborted() bool { return r.handled.holds(r.Resource) }
+
 // acknowledge saves the requests on the resource, before anything else is done about them.
 func (r *Run[T]) acknowledge(ctx context.Context, idle bool) error {
+	if r.onRetry != nil && r.handled.retried(r.Resource, r.Call.Requests) {
+		if err := r.onRetry(ctx, r); err != nil {
+			return err
+		}
+	}
 	next := r.handled.after(r.Resource, r.Call.Requests, idle)
 	if next == r.handled {
 		return nil

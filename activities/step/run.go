@@ -21,6 +21,7 @@ type Run[T status.Resource] struct {
 	Log logr.Logger
 
 	store   *status.Store[T]
+	onRetry func(context.Context, *Run[T]) error
 	began   time.Time
 	handled handled
 	found   *Findings[T]

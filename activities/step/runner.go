@@ -43,7 +43,9 @@ type Runner[T status.Resource] struct {
 	// Survey looks at the live state and changes nothing. For a resource that is being deleted it plans Delete.
 	Survey func(context.Context, T) (Findings[T], error)
 	// Child, if set, says whether the resource needs its child workflow.
-	Child          func(T) bool
+	Child func(T) bool
+	// OnRetry, if set, runs when a person asks for a retry, before the request counts as handled. It must be safe to repeat.
+	OnRetry        func(context.Context, *Run[T]) error
 	RequestTimeout time.Duration
 }
 
@@ -129,7 +131,7 @@ func (r *Runner[T]) attempt(ctx context.Context, run *Run[T], step Func[T]) (Res
 	if err := run.acknowledge(ctx, false); err != nil {
 		return Result{}, err
 	}
-	if run.handled.holds(run.Resource) && !run.Call.Finishing {
+	if run.Aborted() && !run.Call.Finishing {
 		return Result{
 			Outcome: OutcomeAborted,
 			Reason:  v1alpha1.ReasonAborted,
@@ -192,7 +194,7 @@ func (r *Runner[T]) Begin(ctx context.Context, call Call) (*Run[T], error) {
 	if call.Step != "" {
 		log = log.WithValues("operation", call.Operation, "step", call.Step)
 	}
-	return &Run[T]{Resource: resource, Call: call, Log: log, store: r.Store, began: began, handled: readHandled(resource)}, nil
+	return &Run[T]{Resource: resource, Call: call, Log: log, store: r.Store, onRetry: r.OnRetry, began: began, handled: readHandled(resource)}, nil
 }
 
 // AwaitLateWrites is a step that waits until no write of unknown outcome can land any more.

@@ -102,7 +102,8 @@ func replacing(want, have any) any {
 	}
 	for key, value := range wantMap {
 		patch[key] = value
-		if _, nested := value.(map[string]any); nested {
+		// An empty map inside a value can mean something, as in nodeRebootMethod: {external: {}}.
+		if _, nested := value.(map[string]any); nested && (!empty(value) || !empty(haveMap[key])) {
 			patch[key] = replacing(value, haveMap[key])
 		}
 	}

@@ -88,6 +88,13 @@ func (c *Client) Create(ctx context.Context, kind Kind, object *Object) (*Object
 	return created, explain(err, "creating", kind, KeyOf(object))
 }
 
+// DryRun gives the object as the API server would store it, and stores nothing.
+func (c *Client) DryRun(ctx context.Context, kind Kind, object *Object) (*Object, error) {
+	object.SetGroupVersionKind(kind.Resource.GroupVersion().WithKind(kind.Name))
+	stored, err := c.resource(kind, object.GetNamespace()).Create(ctx, object, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+	return stored, explain(err, "trying out", kind, KeyOf(object))
+}
+
 // Patch applies a JSON merge patch, provided that the object is still the version seen.
 func (c *Client) Patch(ctx context.Context, kind Kind, seen metav1.Object, patch map[string]any) (*Object, error) {
 	key := KeyOf(seen)
