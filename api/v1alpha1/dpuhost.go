@@ -256,3 +256,13 @@ type RebootStatus struct {
 	// Stage is Requested, PoweringOff, Off, PoweringOn, On or Done.
 	Stage RebootStage `json:"stage"`
 }
+
+// Outdated says whether a DPU has, or is getting, another revision of the profile than the given one.
+func (s *DPUHostStatus) Outdated(revision string) bool {
+	for _, dpu := range s.DPUs {
+		if dpu.Revision != "" && dpu.Revision != revision {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,46 @@
+{{- if .Values.provisioning.enabled }}
+{{- $name := include "bridge.name" . }}
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $name }}-provisioning
+  labels:
+    {{- include "bridge.labels" . | nindent 4 }}
+rules:
+  - apiGroups: [dpfhcp.io]
+    resources: [dpuprofiles, dpuhosts]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [dpfhcp.io]
+    resources: [dpuprofiles/status, dpuhosts/status]
+    verbs: [update]
+  # The rest is used only in DPF's namespace, but a Role there would fail the install until it exists.
+  - apiGroups: [provisioning.dpu.nvidia.com]
+    resources: [bfbs, dpuflavors, dpusets, dpudevices, dpunodes]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [svc.dpu.nvidia.com]
+    resources: [dpudeployments, dpuservicetemplates, dpuserviceconfigurations]
+    verbs: [get, list, watch, create, patch, delete]
+  # To release a hold.
+  - apiGroups: [provisioning.dpu.nvidia.com]
+    resources: [dpunodemaintenances]
+    verbs: [get, list, watch, patch]
+  # To reprovision. A DPU, and its status, are never written.
+  - apiGroups: [provisioning.dpu.nvidia.com]
+    resources: [dpus]
+    verbs: [delete]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ $name }}-provisioning
+  labels:
+    {{- include "bridge.labels" . | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: {{ $name }}-provisioning
+subjects:
+  - kind: ServiceAccount
+    name: {{ $name }}
+    namespace: {{ .Release.Namespace | quote }}
+{{- end }}

@@ -1,0 +1,69 @@
+package provisioning
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"time"
+)
+
+// requestTimeout leaves room for a BMC that takes seconds to check a password.
+const requestTimeout = 10 * time.Second
+
+// HTTPSClient makes a client that verifies its server, honours HTTPS_PROXY and follows no redirect,
+// which could carry a credential elsewhere. Without a bundle it trusts the system's roots.
+// It gives nil for a bundle that holds no certificate.
+func HTTPSClient(bundle []byte, serverName string) *http.Client {
+	config := &tls.Config{MinVersion: tls.VersionTLS12, ServerName: serverName}
+	if len(bundle) > 0 {
+		config.RootCAs = x509.NewCertPool()
+		if !config.RootCAs.AppendCertsFromPEM(bundle) {
+			return nil
+		}
+	}
+	return &http.Client{
+		Transport:     &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: config, DisableKeepAlives: true},
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		Timeout:       requestTimeout,
+	}
+}
+
+// Untrusted gives the reason why a server's certificate was refused, or "" if that is not what err is about.
+func Untrusted(err error) string {
+	var refused *tls.CertificateVerificationError
+	if errors.As(err, &refused) {
+		return refused.Err.Error()
+	}
+	return ""
+}
+
+// Unanswered says why a request got no answer. It is the same from one try to the next,
+// and quotes nothing that the server sent, which could be an echo of the credentials.
+func Unanswered(err error) string {
+	var (
+		lookup  *net.DNSError
+		network *net.OpError
+		request *url.Error
+	)
+	switch {
+	case errors.As(err, &lookup):
+		return "its name does not resolve"
+	case errors.Is(err, context.DeadlineExceeded), errors.As(err, &request) && request.Timeout():
+		return "it did not answer in time"
+	case errors.As(err, &network) && network.Op == "proxyconnect":
+		return "the proxy in HTTPS_PROXY cannot be reached"
+	case errors.As(err, &network) && network.Op == "dial":
+		return network.Err.Error()
+	case errors.Is(err, http.ErrSchemeMismatch):
+		return "it speaks plain HTTP"
+	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF), errors.As(err, &network):
+		return "the connection broke"
+	default:
+		return "no HTTPS connection came about, or a proxy refused it"
+	}
+}
