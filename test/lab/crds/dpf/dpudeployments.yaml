@@ -24,7 +24,7 @@ spec:
               type: object
               required: [dpus, services]
               properties:
-                serviceChains: {type: object, x-kubernetes-preserve-unknown-fields: true, required: [switches], properties: {switches: {type: array, minItems: 1, items: {OPEN}}}}
+                serviceChains: {type: object, x-kubernetes-preserve-unknown-fields: true, required: [switches], properties: {switches: {type: array, minItems: 1, items: {type: object, x-kubernetes-preserve-unknown-fields: true}}}}
                 services:
                   type: object
                   minProperties: 1
