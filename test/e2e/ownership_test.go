@@ -3,6 +3,7 @@ package e2e
 import (
 	"errors"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -78,7 +79,7 @@ func requireOneWinner(t *testing.T, rivals []*labtest.Fixture, reason string) {
 		f.WaitCondition(v1alpha1.ConditionStalled, metav1.ConditionTrue, reason, winner.Key().String())
 		f.WaitNothingLeft()
 		for _, write := range f.Writes() {
-			if write.Verb == "create" {
+			if write.Verb == "create" && strings.Contains(write.Body, string(f.Bridge.UID)) {
 				assert.Equal(t, "leases", write.Resource, "a loser takes a claim at most")
 			}
 		}

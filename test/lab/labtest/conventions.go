@@ -19,6 +19,8 @@ func CheckConventions(generation int64, status v1alpha1.Progress) error {
 			faults = append(faults, fmt.Errorf(format, args...))
 		}
 	}
+	// Until the workflow has had its first look, no generation has been observed.
+	observed := max(status.ObservedGeneration, 0)
 	ready := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionReady)
 	reconciling := meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionReconciling)
 	stalled := meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionStalled)
@@ -31,11 +33,11 @@ func CheckConventions(generation int64, status v1alpha1.Progress) error {
 		// kstatus would call such an object Current.
 		fault(!isReady && !reconciling && !stalled, "Ready is %s, but neither Reconciling nor Stalled is True", ready.Status)
 		fault(!isReady && ready.Message == "", "Ready is %s without a message", ready.Status)
-		fault(ready.ObservedGeneration != status.ObservedGeneration,
+		fault(ready.ObservedGeneration != observed,
 			"Ready is for generation %d, and the status for %d", ready.ObservedGeneration, status.ObservedGeneration)
 	}
 	for _, c := range status.Conditions {
-		fault(c.ObservedGeneration < 1 || c.ObservedGeneration > generation, "%s has observedGeneration %d", c.Type, c.ObservedGeneration)
+		fault(c.ObservedGeneration < min(observed, 1) || c.ObservedGeneration > generation, "%s has observedGeneration %d", c.Type, c.ObservedGeneration)
 		fault(strings.Contains(strings.ToLower(c.Message), "see the log"), "%s sends the reader to the logs", c.Type)
 	}
 	return errors.Join(faults...)
