@@ -101,9 +101,9 @@ func (b *Bridge) reportPass(ctx context.Context, run *bridgeRun, result approval
 	err := b.Store.Write(ctx, run.Resource, func(bridge *v1alpha1.DPFHCPBridge) {
 		progress := &bridge.Status.Progress
 		if trouble != nil {
-			status.Set(progress, progress.ObservedGeneration, condition, false, trouble.Reason, trouble.Message)
+			status.Set(progress, run.Resource.Generation, condition, false, trouble.Reason, trouble.Message)
 		} else {
-			status.Set(progress, progress.ObservedGeneration, condition, true, v1alpha1.ReasonAsExpected, "The DPUs' CSRs are approved as they arrive.")
+			status.Set(progress, run.Resource.Generation, condition, true, v1alpha1.ReasonAsExpected, "The DPUs' CSRs are approved as they arrive.")
 		}
 		if trouble == nil || len(result.Failed) > 0 {
 			bridge.Status.DPUs = &v1alpha1.DPUsStatus{Expected: int32(result.Expected), Joined: int32(result.Joined), KubeletVersions: result.NodeVersions}

@@ -71,7 +71,7 @@ func (r *Runner[T]) observe(ctx context.Context, call Call) (Plan, error) {
 	plan := found.Plan
 	plan.Generation = run.Resource.GetGeneration()
 	plan.Child = r.Child != nil && r.Child(run.Resource)
-	plan.Worked = r.Store.Progress(run.Resource).ObservedGeneration > 0
+	plan.Worked = r.Store.Progress(run.Resource).Operation != nil
 	plan.RequestTimeout = r.RequestTimeout
 	if err != nil {
 		if activity.GetInfo(ctx).Attempt < Attempts {

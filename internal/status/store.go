@@ -60,7 +60,7 @@ func (s *Store[T]) Write(ctx context.Context, resource T, change func(T)) error 
 	for try := 1; ; try++ {
 		changed := resource.DeepCopyObject().(T)
 		change(changed)
-		s.Rules.summarize(s.Progress(changed), changed.GetDeletionTimestamp() != nil)
+		s.Rules.summarize(s.Progress(changed), changed)
 		if equality.Semantic.DeepEqual(resource, changed) {
 			return nil
 		}

@@ -40,7 +40,7 @@ func Set(progress *v1alpha1.Progress, generation int64, condition string, holds 
 		state = metav1.ConditionTrue
 	}
 	meta.SetStatusCondition(&progress.Conditions, metav1.Condition{
-		Type: condition, Status: state, Reason: reason, Message: Trim(message), ObservedGeneration: max(generation, 0),
+		Type: condition, Status: state, Reason: reason, Message: Trim(message), ObservedGeneration: generation,
 	})
 }
 
@@ -66,13 +66,21 @@ func CurrentStep(progress *v1alpha1.Progress) *v1alpha1.Step {
 	return &operation.Steps[at]
 }
 
-func (r Rules) summarize(progress *v1alpha1.Progress, deleting bool) {
+// begun says whether a workflow has written to the status yet.
+func (r Rules) begun(progress *v1alpha1.Progress) bool {
+	return progress.Operation != nil || slices.ContainsFunc(progress.Conditions, func(c metav1.Condition) bool { return slices.Contains(r.Parts, c.Type) })
+}
+
+func (r Rules) summarize(progress *v1alpha1.Progress, resource metav1.Object) {
+	if !r.begun(progress) || progress.ObservedGeneration <= 0 {
+		progress.ObservedGeneration = resource.GetGeneration()
+	}
 	generation := progress.ObservedGeneration
 	why, notReady := r.judge(progress)
 	if !notReady {
 		why = verdict{phase: v1alpha1.PhaseReady, reason: v1alpha1.ReasonAsExpected, message: r.ReadyMessage}
 	}
-	if deleting && why.phase != v1alpha1.PhaseAborted {
+	if resource.GetDeletionTimestamp() != nil && why.phase != v1alpha1.PhaseAborted {
 		why.phase = v1alpha1.PhaseDeleting
 	}
 	progress.Phase = why.phase
@@ -92,7 +100,7 @@ func (r Rules) judge(progress *v1alpha1.Progress) (verdict, bool) {
 	if step := CurrentStep(progress); step != nil {
 		return r.judgeStep(progress.Operation.Type, *step), true
 	}
-	if progress.ObservedGeneration <= 0 {
+	if !r.begun(progress) {
 		why := verdict{phase: v1alpha1.PhasePending, reason: v1alpha1.ReasonPending, message: "Waiting for the workflow to start."}
 		if health := meta.FindStatusCondition(progress.Conditions, v1alpha1.ConditionOrchestratorHealthy); health != nil && health.Status == metav1.ConditionFalse {
 			why.reason, why.message = health.Reason, health.Message

@@ -26,7 +26,10 @@ type Admin struct {
 func ReadAdmin(cluster *hypershift.Cluster, secret *kube.Object) (Admin, *Problem) {
 	const condition = v1alpha1.ConditionKubeconfigInjected
 	content := kube.SecretData(secret)[kubeconfig.HyperShiftKey]
-	if len(content) == 0 {
+	if secret != nil && len(content) == 0 {
+		return Admin{}, passing(condition, v1alpha1.ReasonPending, "%s is still empty. Waiting for HyperShift to write the admin kubeconfig.", kube.Secret.Describe(cluster.KubeconfigKey()))
+	}
+	if secret == nil {
 		return Admin{}, passing(condition, v1alpha1.ReasonPending, "Waiting for HyperShift to write the admin kubeconfig of %s.", cluster)
 	}
 	config, err := kubeconfig.Parse(content)
