@@ -3,9 +3,9 @@ package watcher
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
-	"golang.org/x/time/rate"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/workqueue"
 
@@ -19,10 +19,12 @@ import (
 
 const (
 	connectWorkers = 4
-	// A burst of changes is signalled at once, and a flood at the rate that Temporal advises for one workflow.
-	signalBurst    = 50
-	signalsASecond = 5
-	signalRetry    = time.Second
+	// A change that comes alone is signalled at once. A signal for floodChanges or more is followed
+	// by floodGap, which keeps a flood to the five signals a second that Temporal advises.
+	floodChanges = 3
+	floodGap     = 200 * time.Millisecond
+	signalGap    = 10 * time.Millisecond
+	signalRetry  = time.Second
 )
 
 // approvals keeps a watch on each hosted cluster, and signals the child workflow that approves its CSRs.
@@ -39,7 +41,8 @@ type hostedWatch struct {
 	cluster *hosted.Cluster
 	stop    context.CancelFunc
 	// news holds one token however many changes there were.
-	news chan struct{}
+	news    chan struct{}
+	changes atomic.Int32
 }
 
 func newApprovals(bridges *Bridges) *approvals {
@@ -122,6 +125,7 @@ func (a *approvals) connect(ctx context.Context, key kube.Key) error {
 }
 
 func (w *hostedWatch) notify() {
+	w.changes.Add(1)
 	select {
 	case w.news <- struct{}{}:
 	default:
@@ -130,12 +134,14 @@ func (w *hostedWatch) notify() {
 
 // relay turns changes into signals. A child that is not running needs none: it begins with a full pass.
 func (a *approvals) relay(ctx context.Context, key kube.Key, child string, watch *hostedWatch) {
-	limiter := rate.NewLimiter(signalsASecond, signalBurst)
-	for limiter.Wait(ctx) == nil {
+	for gap := time.Duration(0); ; time.Sleep(gap) {
 		select {
 		case <-ctx.Done():
 			return
 		case <-watch.news:
+		}
+		if gap = signalGap; watch.changes.Swap(0) >= floodChanges {
+			gap = floodGap
 		}
 		if a.bridges.Temporal.signal(ctx, child, engine.SignalChanged) != nil {
 			time.AfterFunc(signalRetry, watch.notify)
