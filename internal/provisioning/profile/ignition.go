@@ -68,5 +68,5 @@ func (r *reader) readIgnition(bridge *v1alpha1.DPFHCPBridge) (version string) {
 		Endpoint: kube.Text(cluster, "status", "ignitionEndpoint"), CA: ca[corev1.TLSCertKey], Token: token["token"],
 		Image: record.ServedRelease(release).BlueFieldImage,
 	}
-	return owner.Digest(hash, r.Ignition.Image, bridge.Status.Endpoint, string(ca[corev1.TLSCertKey]))
+	return owner.Digest(hash, r.Ignition.Image, bridge.Status.Endpoint)
 }
