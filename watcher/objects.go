@@ -24,19 +24,25 @@ type fingerprint struct {
 	kubeconfig string
 }
 
+// Fingerprint changes with an object's spec, labels or deletion, and with the given values, which must be fit for JSON.
+func Fingerprint(object *kube.Object, more ...any) uint64 {
+	relevant := []any{object.GetUID(), object.GetGeneration(), object.GetLabels(), object.GetDeletionTimestamp(), more}
+	if object.GetDeletionTimestamp() != nil {
+		relevant = append(relevant, object.GetFinalizers())
+	}
+	hash := fnv.New64a()
+	_ = json.NewEncoder(hash).Encode(relevant) // It was JSON a moment ago.
+	return hash.Sum64()
+}
+
 // follow signals on a change to an object's spec, labels or deletion, or to one of the given fields.
 func (w *Bridges) follow(source *feed.Source, kind kube.Kind, namespace string, fields ...[]string) *feed.Table[fingerprint] {
 	table := feed.NewTable(source, kind, namespace, func(object *kube.Object) fingerprint {
-		relevant := []any{object.GetUID(), object.GetGeneration(), object.GetLabels(), object.GetDeletionTimestamp()}
-		if object.GetDeletionTimestamp() != nil {
-			relevant = append(relevant, object.GetFinalizers())
-		}
+		var more []any
 		for _, path := range fields {
-			relevant = append(relevant, kube.Field(object, path...))
+			more = append(more, kube.Field(object, path...))
 		}
-		hash := fnv.New64a()
-		_ = json.NewEncoder(hash).Encode(relevant) // It was JSON a moment ago.
-		found := fingerprint{hash: hash.Sum64(), fresh: feed.WrittenOnlyByUs(object)}
+		found := fingerprint{hash: Fingerprint(object, more...), fresh: feed.WrittenOnlyByUs(object)}
 		if maker, ok := owner.Read(kind, object); ok {
 			found.bridge = maker.Bridge
 		}

@@ -125,8 +125,12 @@ func (r *hostRun) reachOwnSystem(ctx context.Context) (*redfish.System, host.Log
 	remote, cancel := context.WithTimeout(ctx, remoteTime)
 	defer cancel()
 	system, fault, err := r.reach(ctx, remote, login)
+	if fault != nil || err != nil {
+		return nil, login, fault, err
+	}
+	take, fault, err := r.check(ctx, host.SystemClaim(login.Address, system.ID))
 	if fault == nil && err == nil {
-		fault, err = r.take(ctx, host.SystemClaim(login.Address, system.ID))
+		err = take()
 	}
 	if fault == nil && err == nil {
 		err = r.save(ctx, func(record *host.Record) { record.System = system.ID })

@@ -38,28 +38,26 @@ func (r *hostRun) holder() claim.Holder {
 	}
 }
 
-// take takes all of the claims, or none if any is another's.
-func (r *hostRun) take(ctx context.Context, claims ...claim.Claim) (*provisioning.Fault, error) {
+// check tells of the claims that are another's. If there is none, take takes them all.
+func (r *hostRun) check(ctx context.Context, claims ...claim.Claim) (take func() error, fault *provisioning.Fault, err error) {
 	holder, states := r.holder(), make([]claim.State, len(claims))
 	var faults []*provisioning.Fault
 	for i, wanted := range claims {
-		var err error
 		if states[i], err = r.ledger.Check(ctx, holder, wanted); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		if states[i].Rival != "" {
 			faults = append(faults, host.InUse(wanted, states[i].Rival))
 		}
 	}
-	if len(faults) > 0 {
-		return provisioning.Join(faults...), nil
-	}
-	for i, wanted := range claims {
-		if err := r.ledger.Take(ctx, holder, wanted, states[i]); err != nil {
-			return nil, err
+	return func() error {
+		for i, wanted := range claims {
+			if err := r.ledger.Take(ctx, holder, wanted, states[i]); err != nil {
+				return err
+			}
 		}
-	}
-	return nil, nil
+		return nil
+	}, provisioning.Join(faults...), nil
 }
 
 func (r *hostRun) giveBack(ctx context.Context) error {
@@ -75,9 +73,13 @@ func (r *hostRun) claimHardware(ctx context.Context) (step.Result, error) {
 	if err != nil {
 		return step.Result{}, err
 	}
-	fault, err := r.take(ctx, claims...)
+	// A host that cannot have it all takes nothing: giving a claim back would wake the others that wait, and they this one.
+	take, fault, err := r.check(ctx, claims...)
 	if fault == nil && err == nil {
 		fault, err = r.takeSeats(ctx, r.Profile.Status.Published, held)
+	}
+	if fault == nil && err == nil {
+		err = take()
 	}
 	if fault != nil && r.Node.Live == nil {
 		// A loser gives back what it took. A host that is running keeps what it has.

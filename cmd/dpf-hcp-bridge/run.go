@@ -144,6 +144,9 @@ func (p *process) addBridges() {
 	bridges := watcher.NewBridges(p.source, p.surveyor, p.cache, store, p.temporal, p.checkInterval)
 	p.watchers = append(p.watchers, bridges.Run)
 	metrics.WatchBridges(bridges.All)
+	if p.provisioning {
+		p.addProvisioning(steps, bridges)
+	}
 }
 
 func (p *process) serve(ctx context.Context, config *rest.Config) error {
