@@ -95,6 +95,7 @@ func (l *look) checkChanges(record *applied.Record) {
 		moved := record.Copy()
 		moveVIP(moved, l.wish.VIP)
 		l.checkVIP(moved)
+		l.refuse(checkNotANode(l.managementNodes(), moved.VIP))
 		l.checkNetworks(moved.VIP, v1alpha1.ConditionMetalLBConfigured)
 		l.checkClaims(moved, l.refuse)
 	}

@@ -153,14 +153,8 @@ func (l *look) checkManagementCluster(intent *applied.Record) {
 	}
 	needsAddress := !spec.ExposeThroughLoadBalancer && intent.NodePortAddress == ""
 	highlyAvailable := spec.ControlPlaneAvailabilityPolicy == v1alpha1.HighlyAvailable
-	var nodes []corev1.Node
-	if needsAddress || highlyAvailable {
-		objects := l.list(kube.Node, "", "")
-		nodes = make([]corev1.Node, len(objects))
-		for i, object := range objects {
-			l.fail(kube.Decode(object, &nodes[i]))
-		}
-	}
+	nodes := l.managementNodes()
+	l.refuse(checkNotANode(nodes, intent.VIP))
 	if highlyAvailable {
 		l.refuse(checkNodeCount(nodes, spec.NodeSelector))
 	}
@@ -171,6 +165,28 @@ func (l *look) checkManagementCluster(intent *applied.Record) {
 		}
 	}
 	l.checkNetworks(cmp.Or(intent.VIP, intent.NodePortAddress), clusterCondition)
+}
+
+func (l *look) managementNodes() []corev1.Node {
+	objects := l.list(kube.Node, "", "")
+	nodes := make([]corev1.Node, len(objects))
+	for i, object := range objects {
+		l.fail(kube.Decode(object, &nodes[i]))
+	}
+	return nodes
+}
+
+// checkNotANode refuses a VIP that MetalLB would accept, and then take from its Node, port 6443 and all.
+func checkNotANode(nodes []corev1.Node, vip string) *Problem {
+	for _, node := range nodes {
+		for _, own := range node.Status.Addresses {
+			if ip, err := netip.ParseAddr(own.Address); err == nil && ip.String() == vip {
+				return problem(v1alpha1.ConditionMetalLBConfigured, v1alpha1.ReasonVIPConflict,
+					"The VIP %s is the address of Node %s, whose traffic MetalLB would take. Choose a free address.", vip, node.Name)
+			}
+		}
+	}
+	return nil
 }
 
 func (l *look) checkNetworks(apiAddress, condition string) {

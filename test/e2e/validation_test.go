@@ -17,6 +17,7 @@ import (
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/hypershift"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/labtest"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/standin"
 )
@@ -92,8 +93,8 @@ func TestValidationRefuses(t *testing.T) {
 		"a VIP inside a wider CIDR":   {inPool("203.0.113.5", "203.0.113.0/29"), v1alpha1.ReasonVIPConflict, "ingress-of-"},
 		"a VIP at the end of a range": {inPool("203.0.113.12", "203.0.113.10 - 203.0.113.12"), v1alpha1.ReasonVIPConflict, "ingress-of-"},
 		"a VIP in an IPv6 pool":       {inPool("2001:db8:b::5", "2001:DB8:B:0::/120"), v1alpha1.ReasonVIPConflict, "ingress-of-"},
-		"a loopback VIP":              {vip("127.0.0.1"), v1alpha1.ReasonVIPInvalid, "127.0.0.1"},
-		"a Node's address as VIP":     {vip(lab.NodeAddresses[1]), "", "control-plane-1"},
+		"a multicast VIP":             {vip("233.252.0.1"), v1alpha1.ReasonVIPInvalid, "233.252.0.1"},
+		"a Node's address as VIP":     {vip(lab.NodeAddresses[1]), v1alpha1.ReasonVIPConflict, "control-plane-1"},
 		"a kamaji DPUCluster": {func(f *labtest.Fixture) {
 			f.DPUCluster.Object["spec"], f.Bridge.Spec.ClusterType = standin.Fields{"type": "kamaji"}, "kamaji"
 		}, v1alpha1.ReasonDPUClusterTypeMismatch, "kamaji"},
@@ -122,6 +123,8 @@ func TestValidationRefuses(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t)
 			c.spoil(f)
+			// Should a check let the bridge through, it gets no cluster to dial.
+			f.HyperShift(func(b *hypershift.Behavior) { b.Frozen = true })
 			f.Apply().WaitCondition(v1alpha1.ConditionStalled, metav1.ConditionTrue, c.reason, c.says)
 			assert.Empty(t, f.Owned())
 		})
@@ -144,8 +147,8 @@ func TestADPUClusterThatIsBeingDeletedIsRefused(t *testing.T) {
 
 func TestAnEditMendsAnInvalidVIP(t *testing.T) {
 	f := newFixture(t)
-	f.Bridge.Spec.MetalLBVirtualIP = "0.0.0.0"
-	f.Apply().WaitFalse(v1alpha1.ConditionMetalLBConfigured, v1alpha1.ReasonVIPInvalid, "0.0.0.0")
+	f.Bridge.Spec.MetalLBVirtualIP = "233.252.0.2"
+	f.Apply().WaitFalse(v1alpha1.ConditionMetalLBConfigured, v1alpha1.ReasonVIPInvalid, "233.252.0.2")
 	vip := labtest.NewVIP()
 	f.Edit(func(b *v1alpha1.DPFHCPBridge) { b.Spec.MetalLBVirtualIP = vip })
 	assert.Equal(t, "https://"+vip+":6443", f.WaitReady().Status.Endpoint)
