@@ -2,6 +2,7 @@ package watcher
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/url"
 	"strings"
@@ -55,9 +56,16 @@ func (t *Temporal) Intercept(ctx context.Context, method string, request, reply 
 	err := invoke(ctx, method, request, reply, conn, options...)
 	if grpcstatus.Code(err) == codes.Unavailable {
 		t.interrupted.Store(true)
+		if cause, wanted := ctx.Value(causeKey{}).(*atomic.Pointer[string]); wanted {
+			cause.Store(new(grpcstatus.Convert(err).Message()))
+		}
 	}
 	return err
 }
+
+// causeKey lets a probe learn why its attempts failed, such as a certificate that is not trusted.
+// The SDK retries them, and reports only that time ran out.
+type causeKey struct{}
 
 // Start probes Temporal once, and then in the background until ctx ends.
 func (t *Temporal) Start(ctx context.Context) {
@@ -92,10 +100,14 @@ func (t *Temporal) Start(ctx context.Context) {
 }
 
 func (t *Temporal) probe(ctx context.Context) health {
-	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	var cause atomic.Pointer[string]
+	ctx, cancel := context.WithTimeout(context.WithValue(ctx, causeKey{}, &cause), probeTimeout)
 	defer cancel()
 	queue, err := t.Client.DescribeTaskQueue(ctx, t.TaskQueue, enumspb.TASK_QUEUE_TYPE_WORKFLOW)
 	if err != nil {
+		if last := cause.Load(); last != nil {
+			err = errors.New(*last)
+		}
 		return t.unreachable(err)
 	}
 	for _, poller := range queue.GetPollers() {
