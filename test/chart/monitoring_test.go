@@ -1,0 +1,182 @@
+package chart
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/log"
+	"go.temporal.io/sdk/worker"
+	"go.temporal.io/sdk/workflow"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
+	"sigs.k8s.io/yaml"
+
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/metrics"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/labtest"
+)
+
+const withMonitoring = "--set=monitoring.serviceMonitor.enabled=true,monitoring.alerts.enabled=true,monitoring.dashboard.enabled=true"
+
+func TestAlertsFireWhenTheyShould(t *testing.T) {
+	run(t, "promtool", "test", "rules", "test/chart/testdata/alerts_test.yaml")
+}
+
+func TestEveryAlertIsTestedAndDocumented(t *testing.T) {
+	for _, path := range []string{"test/chart/testdata/alerts_test.yaml", "docs/monitoring.md"} {
+		text := readFile(t, path)
+		for _, rule := range alerts(t, render(t, withMonitoring)) {
+			assert.Contains(t, text, rule.Alert, path)
+		}
+	}
+}
+
+func TestTheServiceMonitorFindsTheControllerAlone(t *testing.T) {
+	objects := render(t, withMonitoring)
+	selector, _, err := unstructured.NestedStringMap(objects["ServiceMonitor/"+release].Object, "spec", "selector", "matchLabels")
+	require.NoError(t, err)
+	// The Service's name becomes the label "job", which the queries use.
+	assert.Subset(t, objects["Service/"+release].GetLabels(), selector)
+	assert.NotSubset(t, objects["Service/"+release+"-temporal"].GetLabels(), selector)
+}
+
+func readFile(t *testing.T, path string) string {
+	data, err := os.ReadFile(filepath.Join(theLab.Root, path))
+	require.NoError(t, err)
+	return string(data)
+}
+
+type query struct{ Alert, Expr string }
+
+func alerts(t *testing.T, objects rendered) []query {
+	data, err := objects["PrometheusRule/"+release].MarshalJSON()
+	require.NoError(t, err)
+	var rule struct {
+		Spec struct{ Groups []struct{ Rules []query } }
+	}
+	require.NoError(t, json.Unmarshal(data, &rule))
+	require.Len(t, rule.Spec.Groups, 1)
+	return rule.Spec.Groups[0].Rules
+}
+
+func panels(t *testing.T, objects rendered) []query {
+	data, _, err := unstructured.NestedString(objects["ConfigMap/"+release+"-dashboard"].Object, "data", release+".json")
+	require.NoError(t, err)
+	var dashboard struct{ Panels []struct{ Targets []query } }
+	require.NoError(t, json.Unmarshal([]byte(strings.NewReplacer("$namespace", ".*", "$__rate_interval", "5m").Replace(data)), &dashboard))
+	var queries []query
+	for _, panel := range dashboard.Panels {
+		queries = append(queries, panel.Targets...)
+	}
+	require.NotEmpty(t, queries)
+	return queries
+}
+
+var (
+	selectorPattern = regexp.MustCompile(`\b[a-z]+_[a-z_]+(\{[^}]*\}|\b)\(?`)
+	groupingPattern = regexp.MustCompile(`\b(?:by|on) \(([^)]*)\)`)
+	// These matchers ask for trouble, which a healthy bridge does not have.
+	troublePattern = regexp.MustCompile(`\b(status|phase)!?="[^"]*"`)
+	metricPattern  = regexp.MustCompile(`(?m)^# TYPE (dpfhcp_\w+)`)
+)
+
+// checkQueries has Prometheus's own engine run the rendered queries on a scrape of the replicas.
+// Every selector in them must match something, and every label that they group by must exist.
+func checkQueries(t *testing.T, f *labtest.Fixture, temporal *pod, replicas []*pod) {
+	scrapes := []string{failedWorkflowTasks(t, f, temporal)}
+	for _, replica := range replicas {
+		scrape, err := get(t.Context(), replica.behind(t, release)[release+"."+lab.Namespace+".svc:8080"]+"/metrics")
+		require.NoError(t, err)
+		scrapes = append(scrapes, scrape)
+	}
+	all := strings.Join(scrapes, "")
+	manual := readFile(t, "docs/monitoring.md")
+	for _, metric := range metricPattern.FindAllStringSubmatch(all, -1) {
+		assert.True(t, strings.Contains(manual, "`"+metric[1]+"`"), "docs/monitoring.md lacks %s", metric[1])
+	}
+
+	var checks []any
+	expectNothing := func(expr string) { checks = append(checks, map[string]any{"expr": expr, "eval_time": "2m"}) }
+	objects := render(t, withMonitoring)
+	for _, q := range append(alerts(t, objects), panels(t, objects)...) {
+		expectNothing(fmt.Sprintf("(%s) unless on () vector(1)", q.Expr))
+		var selectors []string
+		for _, selector := range selectorPattern.FindAllString(groupingPattern.ReplaceAllString(q.Expr, ""), -1) {
+			if !strings.HasSuffix(selector, "(") {
+				selectors = append(selectors, troublePattern.ReplaceAllString(selector, `$1=~".+"`))
+				expectNothing("absent(" + selectors[len(selectors)-1] + ")")
+			}
+		}
+		require.NotEmpty(t, selectors, q.Expr)
+		for _, grouping := range groupingPattern.FindAllStringSubmatch(q.Expr, -1) {
+			for label := range strings.SplitSeq(grouping[1], ", ") {
+				expectNothing(fmt.Sprintf(`count by (%s) (%s) and on (%[1]s) vector(1)`, label, selectors[0]))
+			}
+		}
+	}
+	test, err := yaml.Marshal(map[string]any{"tests": []any{map[string]any{"interval": "1m", "input_series": asSeries(scrapes), "promql_expr_test": checks}}})
+	require.NoError(t, err)
+	run(t, "promtool", "test", "rules", tempFile(t, test))
+}
+
+// asSeries repeats each sample for a few minutes, with the labels that Prometheus would add.
+func asSeries(scrapes []string) []any {
+	var series []any
+	for instance, scrape := range scrapes {
+		for line := range strings.Lines(scrape) {
+			cut := strings.LastIndex(line, " ")
+			if strings.HasPrefix(line, "#") || strings.Contains(line[cut:], "NaN") {
+				continue
+			}
+			name, labels, _ := strings.Cut(strings.TrimSuffix(line[:cut], "}"), "{")
+			series = append(series, map[string]string{
+				"series": fmt.Sprintf(`%s{job=%q,instance="%d",%s}`, name, release, instance, labels),
+				"values": strings.Repeat(strings.TrimSpace(line[cut:])+" ", 2) + strings.TrimSpace(line[cut:]),
+			})
+		}
+	}
+	return series
+}
+
+// failedWorkflowTasks is the one metric that the product has only when it is broken. It comes
+// from a workflow that panics, in a worker with the product's metrics handler.
+func failedWorkflowTasks(t *testing.T, f *labtest.Fixture, temporal *pod) (samples string) {
+	handler, err := metrics.TemporalHandler()
+	require.NoError(t, err)
+	c, err := client.Dial(client.Options{
+		HostPort: temporal.address(intstr.FromString("grpc")), MetricsHandler: handler,
+		Logger: log.NewStructuredLogger(slog.New(slog.DiscardHandler)),
+	})
+	require.NoError(t, err)
+	defer c.Close()
+	w := worker.New(c, "broken", worker.Options{})
+	w.RegisterWorkflowWithOptions(func(workflow.Context) error { panic("broken") }, workflow.RegisterOptions{Name: "Broken"})
+	require.NoError(t, w.Start())
+	defer w.Stop()
+	_, err = c.ExecuteWorkflow(context.Background(), client.StartWorkflowOptions{TaskQueue: "broken"}, "Broken")
+	require.NoError(t, err)
+
+	f.Eventually(func() error {
+		response := httptest.NewRecorder()
+		promhttp.HandlerFor(ctrlmetrics.Registry, promhttp.HandlerOpts{}).ServeHTTP(response, httptest.NewRequest(http.MethodGet, "/", nil))
+		if samples = regexp.MustCompile(`(?m)^temporal_workflow_task_execution_failed.*\n`).FindString(response.Body.String()); samples == "" {
+			return fmt.Errorf("no failed workflow task was counted")
+		}
+		return nil
+	})
+	return samples
+}
