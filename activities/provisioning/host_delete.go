@@ -17,7 +17,7 @@ func (r *hostRun) removeDPUs(ctx context.Context) (step.Result, error) {
 		}
 	}
 	going, err := r.remove(ctx, kube.DPU, r.LiveDPUs...)
-	if r.Hold != nil {
+	if r.Hold != nil && len(r.Strangers) == 0 {
 		going = append(going, kube.HeldBy(objects.Maintenance, r.Hold))
 	}
 	result, err := removed(going, err, "The DPUs are gone.")

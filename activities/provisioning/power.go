@@ -133,6 +133,8 @@ func (r *hostRun) store(ctx context.Context, next host.Reboot) error {
 	err := r.save(ctx, func(record *host.Record) {
 		if record.Reboot = next; cameOn {
 			record.PowerCycles++
+		} else if next.Stage == "" {
+			record.Disruption.Cycles = max(0, record.Disruption.Cycles-1)
 		}
 	})
 	switch {

@@ -101,6 +101,7 @@ func TestWhatIsDueForAHost(t *testing.T) {
 		{"so does a Ready phase with a silent Node", "Provision", []change{func(w *World) { w.DPUs[0].NodeReady = false }}},
 		{"a changed address is registered", "Register", []change{func(w *World) { w.Host.Spec.DPUs[0].BMCAddress = "192.0.2.9" }}},
 		{"an outside edit is drift", "Repair", []change{func(w *World) { w.Node.Live.SetLabels(w.Owner.Labels()) }}},
+		{"so is another set's DPU, whose hold stays", "Repair", []change{held, func(w *World) { w.Strangers = []string{"DPU"} }}},
 		{"a hold is released", "Maintenance", []change{fresh(atHold), held}},
 		{"but not while paused", "Pause", []change{fresh(atHold), held, paused}},
 

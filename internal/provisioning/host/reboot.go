@@ -73,7 +73,7 @@ func (w *World) Asked() (Request, bool) {
 // Ripe gives DPF's request once the power may be cut for it, which is not while a DPU is being installed.
 func (w *World) Ripe() (Request, bool) {
 	request, asked := w.Asked()
-	return request, asked && !slices.ContainsFunc(w.DPUs, (*objects.DPU).Installing)
+	return request, asked && len(w.Strangers) == 0 && !slices.ContainsFunc(w.DPUs, (*objects.DPU).Installing)
 }
 
 // Reading is what a power cycle acts on.

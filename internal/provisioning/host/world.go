@@ -32,6 +32,8 @@ type World struct {
 	DPUs    []*objects.DPU
 	// LiveDPUs are the DPU objects that exist.
 	LiveDPUs []*kube.Object
+	// Strangers names the DPUs that someone else's DPUSet has made for the host. They are never touched.
+	Strangers []string
 	// Hold is the DPUNodeMaintenance, or nil.
 	Hold *kube.Object
 }
@@ -64,8 +66,12 @@ func Look(ctx context.Context, client *kube.Client, dpfNamespace string, host *v
 		device := objects.HostDevice(dpfNamespace, host, dpu)
 		w.Devices = append(w.Devices, objects.Item{Want: device, Live: find(objects.Device, dpfNamespace, device.Key().Name)})
 		live := find(kube.DPU, dpfNamespace, objects.DPUName(key, dpu.SerialNumber))
-		if ours && live != nil && kube.Text(live, "spec", "dpuNodeName") == w.Node.Want.Key().Name {
+		switch {
+		case !ours || live == nil:
+		case kube.Text(live, "spec", "dpuNodeName") == w.Node.Want.Key().Name && objects.IsFlavorOf(w.ProfileKey(), kube.Text(live, "spec", "dpuFlavor")):
 			w.DPUs[i], w.LiveDPUs = objects.ViewDPU(live), append(w.LiveDPUs, live)
+		default:
+			w.Strangers = append(w.Strangers, kube.DPU.Describe(kube.KeyOf(live)))
 		}
 	}
 	if hold := find(objects.Maintenance, dpfNamespace, objects.HoldName(key)); ours && hold != nil &&
@@ -113,6 +119,10 @@ func (w *World) Items() []objects.Item { return append(slices.Clone(w.Devices), 
 
 // Drift tells of the outside edits to a registered host's objects, or gives nil.
 func (w *World) Drift() *provisioning.Fault {
+	if len(w.Strangers) > 0 {
+		return provisioning.Blocked(v1alpha1.ReasonDriftDetected,
+			"%s does not have a flavor of this host's profile, so another DPUSet selects %s; narrow that set's selector.", kube.Few(w.Strangers), w.Node.Want)
+	}
 	var edits []string
 	for _, item := range w.Items() {
 		switch {

@@ -93,5 +93,10 @@ func ClusterLabel(profile kube.Key) string {
 	return v1alpha1.LabelProfilePrefix + OfProfile(profile).id()
 }
 
+// IsFlavorOf says whether a DPUFlavor's name is that of any revision of a profile.
+func IsFlavorOf(profile kube.Key, flavor string) bool {
+	return strings.HasPrefix(flavor, OfProfile(profile).stem(profileRoom)+"-")
+}
+
 // RevisionOf reads the revision from the name of a DPUFlavor or a boot template.
 func RevisionOf(name string) string { return name[strings.LastIndex(name, "-")+1:] }

@@ -65,6 +65,10 @@ func Look(ctx context.Context, client *kube.Client, dpfNamespace string, profile
 	if err != nil {
 		return nil, err
 	}
+	if last := profile.Status.Rollout; record.Rollout.Request == "" && last != nil && !(Rollout{RolloutStatus: *last}).Open() {
+		// kubectl replace drops the record, and a request that is still in the manifest must not count as new.
+		record.Rollout.RolloutStatus = *last
+	}
 	w := &World{Profile: profile, Record: record, Owner: objects.OfProfile(kube.KeyOf(profile)), client: client, dpfNamespace: dpfNamespace}
 	if err := w.readHosts(ctx); err != nil || profile.DeletionTimestamp != nil {
 		return w, err
