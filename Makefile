@@ -42,7 +42,7 @@ demo: lab-tools ## Run the sample on the lab until Ctrl-C; ONCE=1 deletes it and
 	@exec bin/demo $(if $(filter-out 0,$(ONCE)),--once)
 
 chaos: lab-tools ## Run every fault
-	CHAOS=all go test -count=1 -parallel 8 -timeout 90m ./test/chaos $(ARGS)
+	CHAOS=all go test -count=1 -p 1 -parallel 8 -timeout 90m ./test/chaos ./test/provisioning $(ARGS)
 
 bench: lab-tools ## Measure speed and memory on the lab
 	go run ./test/bench $(ARGS)

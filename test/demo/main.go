@@ -12,6 +12,7 @@ import (
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/datacenter"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/hypershift"
 )
 
@@ -26,9 +27,11 @@ var (
 		{"Apply the sample", (*demo).create},
 		{"Three DPUs boot and ask to join", (*demo).join},
 		{"Upgrade to " + upgradeVersion, (*demo).upgrade},
+		{"One apply takes a second site from nothing to booted DPUs", (*demo).provision},
 	}
 	// finale runs only with --once.
 	finale = []chapter{
+		{"Delete the second site", (*demo).deprovision},
 		{"Delete the bridge", (*demo).remove},
 	}
 )
@@ -37,8 +40,9 @@ var (
 const chapterTimeout = 10 * time.Minute
 
 type demo struct {
-	lab     *lab.Lab
-	product *lab.Product
+	lab        *lab.Lab
+	product    *lab.Product
+	datacenter *datacenter.Datacenter
 	// bridge is the sample's, as last read.
 	bridge *v1alpha1.DPFHCPBridge
 }
@@ -94,7 +98,7 @@ func run(ctx context.Context, once bool) error {
 
 func (d *demo) start(ctx context.Context) (err error) {
 	say("Real: etcd, kube-apiserver, kube-controller-manager, Temporal and dpf-hcp-bridge.")
-	say("Stand-ins: HyperShift, MetalLB, DPF and the DPUs' kubelets.")
+	say("Stand-ins: HyperShift, MetalLB, DPF, the ignition server, the servers' BMCs and the DPUs' kubelets.")
 	d.lab, err = lab.Start(ctx, lab.Options{
 		WithoutImageMap: true, WithoutAudit: true,
 		Delays: hypershift.Delays{Provision: 3 * time.Second, Rollout: 3 * time.Second, Deletion: 2 * time.Second},
@@ -102,8 +106,12 @@ func (d *demo) start(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	if d.datacenter, err = datacenter.Start(ctx, d.lab, dpuPhasePause); err != nil {
+		return err
+	}
 	say("Building dpf-hcp-bridge and starting it with the chart's RBAC.")
-	if d.product, err = d.lab.StartProduct(ctx, lab.ProductOptions{}); err != nil {
+	options := datacenter.WithProvisioning(lab.ProductOptions{Env: []string{d.datacenter.TrustCA()}})
+	if d.product, err = d.lab.StartProduct(ctx, options); err != nil {
 		return err
 	}
 	if _, err := d.lab.SharedHosted(ctx); err != nil {
@@ -117,7 +125,7 @@ func (d *demo) invite() {
 	fmt.Printf(`
 == Your turn
    export KUBECONFIG=%s PATH=%s:"$PATH"
-   kubectl get dpfbridge,hostedcluster,ipaddresspool,dpucluster,dpu --all-namespaces
+   kubectl get dpfbridge,dpuprofile,dpuhost,hostedcluster,ipaddresspool,dpucluster,dpu --all-namespaces
    kubectl describe dpfbridge --namespace %s %s
 
    The bridge's timeline: %s

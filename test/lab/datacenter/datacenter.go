@@ -5,6 +5,8 @@ package datacenter
 import (
 	"context"
 	"fmt"
+	"os"
+	"path/filepath"
 	"sync"
 	"time"
 
@@ -25,6 +27,7 @@ type Datacenter struct {
 	CA *lab.Authority
 
 	lab     *lab.Lab
+	caFile  string
 	mu      sync.Mutex
 	servers []*Server
 }
@@ -43,20 +46,24 @@ func WithProvisioning(options lab.ProductOptions) lab.ProductOptions {
 	return options
 }
 
+// TrustCA is an entry for the product's environment that makes the BMCs' CA one of the system's roots.
+func (d *Datacenter) TrustCA() string { return "SSL_CERT_FILE=" + d.caFile }
+
 // Start runs the stand-ins until the lab stops. Each DPU spends at least pause in each phase.
 func Start(ctx context.Context, l *lab.Lab, pause time.Duration) (d *Datacenter, err error) {
-	d = &Datacenter{lab: l}
+	d = &Datacenter{lab: l, caFile: filepath.Join(l.Dir, "bmc-ca.crt")}
 	if d.CA, err = lab.NewAuthority("bmc-ca"); err != nil {
+		return nil, err
+	}
+	if err := os.WriteFile(d.caFile, d.CA.PEM(), 0o600); err != nil {
 		return nil, err
 	}
 	if d.Ignition, err = ignition.Start(ctx, l); err != nil {
 		return nil, err
 	}
-	l.OnStop(d.Ignition.Stop)
 	if d.DPF, err = provisioner.Start(ctx, l, pause); err != nil {
 		return nil, err
 	}
-	l.OnStop(d.DPF.Stop)
 	return d, nil
 }
 
@@ -71,15 +78,20 @@ func (d *Datacenter) AddServer(dpus int) (*Server, error) {
 	return d.rack("127.0.0.1", serials)
 }
 
-// AddServerAt racks a server whose BMC the lab's proxy serves on port 443 of an address.
-func (d *Datacenter) AddServerAt(address string, serials ...string) (*Server, error) {
+// AddSampleServers racks the servers of the sample hosts, whose BMCs the lab's proxy serves.
+func (d *Datacenter) AddSampleServers() (servers []*Server, _ error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	server, err := d.rack(address, serials)
-	if err == nil {
+	for i, serials := range [][]string{{"MT0000X00011", "MT0000X00012"}, {"MT0000X00021"}} {
+		address := fmt.Sprint("192.0.2.", 21+i)
+		server, err := d.rack(address, serials)
+		if err != nil {
+			return nil, err
+		}
 		d.lab.Proxy.Route(address+":443", server.Address)
+		servers = append(servers, server)
 	}
-	return server, err
+	return servers, nil
 }
 
 func (d *Datacenter) rack(address string, serials []string) (*Server, error) {

@@ -35,7 +35,6 @@ type Behavior struct {
 type Server struct {
 	lab     *lab.Lab
 	address string
-	stops   []func()
 	loop    *standin.Loop
 
 	hostedClusters, nodePools standin.Cache
@@ -54,20 +53,13 @@ func Start(ctx context.Context, l *lab.Lab) (*Server, error) {
 		return nil, err
 	}
 	s.address = address
+	l.OnStop(stopServing)
 	stopLoop, err := s.watch(ctx)
 	if err != nil {
-		stopServing()
 		return nil, err
 	}
-	s.stops = []func(){stopLoop, stopServing}
+	l.OnStop(stopLoop)
 	return s, nil
-}
-
-// Stop ends the stand-in.
-func (s *Server) Stop() {
-	for _, stop := range s.stops {
-		stop()
-	}
 }
 
 // Set changes how a cluster is served, before or after it exists.

@@ -48,6 +48,7 @@ type run struct {
 	// boots is the host's count when the DPU last came to need a reboot.
 	boots, reboots       int
 	marked, acknowledged bool
+	markedAt             time.Time
 	// halt stops the kubelet, once there is one, and joined is set by it.
 	halt   context.CancelFunc
 	joined atomic.Bool
@@ -188,6 +189,10 @@ func (d dpu) reachable() bool {
 
 func (d dpu) configure() (string, []metav1.Condition) {
 	switch {
+	case time.Since(d.markedAt) < time.Second:
+		// Transition times count whole seconds, and no real DPU asks twice within one.
+		d.later(time.Second - time.Since(d.markedAt))
+		return Configuring, d.conditions
 	case d.card.behavior.NoReboot:
 		d.boots = -1
 		return ClusterConfig, d.conditions

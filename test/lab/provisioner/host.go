@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/standin"
 )
@@ -147,7 +148,7 @@ func (h host) syncReboot(ctx context.Context) error {
 		if err := d.publish(ctx, Rebooting, d.set(rebooted, false, WaitingForReboot, "")); err != nil {
 			return err
 		}
-		d.marked = true
+		d.marked, d.markedAt = true, time.Now()
 		h.withCard(serialOf(d.object), func(c *card) { c.requests++ })
 	}
 	return nil

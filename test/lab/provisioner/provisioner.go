@@ -48,8 +48,7 @@ type Provisioner struct {
 	loop  *standin.Loop
 	pause time.Duration
 	// life ends the kubelets.
-	life  context.Context
-	stops []func()
+	life context.Context
 
 	clusters, bfbs, flavors, sets, nodes, devices, holds, dpus *store
 	deployments, serviceTemplates, serviceConfigurations       *store
@@ -69,36 +68,24 @@ type Provisioner struct {
 	kubelets    int
 }
 
-// Start runs the stand-in. Each DPU spends at least pause in each phase.
+// Start runs the stand-in until the lab stops. Each DPU spends at least pause in each phase.
 func Start(ctx context.Context, l *lab.Lab, pause time.Duration) (*Provisioner, error) {
 	config := rest.CopyConfig(l.Management.Config)
 	config.UserAgent = fieldManager
 	life, end := context.WithCancel(context.WithoutCancel(ctx))
 	p := &Provisioner{
-		lab: l, loop: standin.NewLoop("DPF provisioning", config), pause: pause, life: life, stops: []func(){end},
+		lab: l, loop: standin.NewLoop("DPF provisioning", config), pause: pause, life: life,
 		cards: map[string]*card{}, runs: map[types.UID]*run{}, servers: map[types.UID]*server{},
 		allocated: map[standin.Key]int{}, sources: map[string]*Source{}, generations: map[types.UID]int64{},
 	}
 	p.watch()
-	for _, start := range []func() (func(), error){
-		func() (func(), error) { return p.loop.Start(ctx, p.reconcile) },
-		func() (func(), error) { return p.serveWebhook(ctx) },
-	} {
-		stop, err := start()
-		if err != nil {
-			p.Stop()
-			return nil, err
-		}
-		p.stops = append(p.stops, stop)
+	l.OnStop(end)
+	stop, err := p.loop.Start(ctx, p.reconcile)
+	if err != nil {
+		return nil, err
 	}
-	return p, nil
-}
-
-// Stop ends the stand-in.
-func (p *Provisioner) Stop() {
-	for _, stop := range p.stops {
-		stop()
-	}
+	l.OnStop(stop)
+	return p, p.serveWebhook(ctx)
 }
 
 // The kinds of work that share the queue.
