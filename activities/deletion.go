@@ -14,26 +14,6 @@ import (
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/status"
 )
 
-// place is where objects of one kind are looked for.
-type place struct {
-	kind      kube.Kind
-	namespace string
-}
-
-// places lists everywhere that a bridge has objects, but for its claims.
-func (t *task) places() []place {
-	local := t.bridge.Namespace
-	places := []place{
-		{kube.HostedCluster, local}, {kube.NodePool, local},
-		{kube.Advertisement, t.Namespaces.MetalLB}, {kube.Pool, t.Namespaces.MetalLB},
-		{kube.ConfigMap, local}, {kube.Secret, local},
-	}
-	if other := t.bridge.Spec.DPUClusterRef.Namespace; other != local {
-		places = append(places, place{kube.Secret, other})
-	}
-	return places
-}
-
 // deleting makes a step that destroys. It asks again each time whether the cluster is to be orphaned.
 func (b *Bridge) deleting(fn taskFunc) step.Func[*v1alpha1.DPFHCPBridge] {
 	return func(ctx context.Context, run *bridgeRun) (step.Result, error) {
@@ -109,7 +89,7 @@ func (t *task) sweep(ctx context.Context) (step.Result, error) {
 	if err := t.unmark(ctx, true); err != nil {
 		return step.Result{}, err
 	}
-	result, err := t.removeAll(ctx, t.places()[1:]...)
+	result, err := t.removeAll(ctx, t.Namespaces.Places(t.bridge)[1:]...)
 	if err != nil || result.Outcome != step.OutcomeDone {
 		return result, err
 	}
@@ -125,8 +105,8 @@ func (b *Bridge) disown(ctx context.Context, run *bridgeRun) (step.Result, error
 	if err := t.unmark(ctx, false); err != nil {
 		return step.Result{}, err
 	}
-	for _, where := range t.places() {
-		objects, err := t.listMine(ctx, where.kind, where.namespace)
+	for _, where := range t.Namespaces.Places(t.bridge) {
+		objects, err := t.listMine(ctx, where.Kind, where.Namespace)
 		if err != nil {
 			return step.Result{}, err
 		}
@@ -135,19 +115,19 @@ func (b *Bridge) disown(ctx context.Context, run *bridgeRun) (step.Result, error
 			for _, key := range owner.LabelKeys {
 				labels[key] = nil
 			}
-			if _, err := t.Client.Patch(ctx, where.kind, object, map[string]any{"metadata": map[string]any{"labels": labels}}); err != nil {
+			if _, err := t.Client.Patch(ctx, where.Kind, object, map[string]any{"metadata": map[string]any{"labels": labels}}); err != nil {
 				return step.Result{}, err
 			}
-			t.wrote(where.kind, "Orphaned", "Let go of %s.", where.kind.Describe(kube.KeyOf(object)))
+			t.wrote(where.Kind, "Orphaned", "Let go of %s.", where.Kind.Describe(kube.KeyOf(object)))
 		}
 	}
 	return t.done(), t.releaseClaims(ctx)
 }
 
-func (t *task) removeAll(ctx context.Context, places ...place) (step.Result, error) {
+func (t *task) removeAll(ctx context.Context, places ...owner.Place) (step.Result, error) {
 	var held []string
 	for _, where := range places {
-		more, err := t.remove(ctx, where.kind, where.namespace, all)
+		more, err := t.remove(ctx, where.Kind, where.Namespace, all)
 		if err != nil {
 			return step.Result{}, err
 		}

@@ -6,6 +6,7 @@ import (
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/activities/step"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/kube"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/owner"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/survey"
 )
 
@@ -24,5 +25,5 @@ func (t *task) configureMetalLB(ctx context.Context) (step.Result, error) {
 
 func (t *task) removeMetalLB(ctx context.Context) (step.Result, error) {
 	t.withdraws(v1alpha1.ConditionMetalLBConfigured)
-	return t.removeAll(ctx, place{kube.Advertisement, t.Namespaces.MetalLB}, place{kube.Pool, t.Namespaces.MetalLB})
+	return t.removeAll(ctx, owner.Place{Kind: kube.Advertisement, Namespace: t.Namespaces.MetalLB}, owner.Place{Kind: kube.Pool, Namespace: t.Namespaces.MetalLB})
 }

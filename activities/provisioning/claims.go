@@ -14,33 +14,14 @@ import (
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/owner"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/provisioning"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/provisioning/host"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/provisioning/objects"
 )
 
 // labelSeatIn, on a seat's Lease, identifies the DPUCluster.
 const labelSeatIn = "dpfhcp.io/seat-in"
 
-// holder is the host as a contender. A claim whose host is gone is free.
-func (r *hostRun) holder() claim.Holder {
-	return claim.Holder{
-		Identity: r.Owner.Key.String(), Labels: r.Owner.Labels(), Holds: r.Owner.Owns,
-		Rival: func(ctx context.Context, lease *kube.Object) (string, error) {
-			key, made := objects.HostOf(lease.GetLabels())
-			if !made {
-				return "the unlabelled " + kube.Lease.Describe(kube.KeyOf(lease)), nil
-			}
-			rival, err := r.options.Client.Find(ctx, objects.HostKind, key)
-			if rival == nil {
-				return "", err
-			}
-			return objects.HostKind.Describe(key), nil
-		},
-	}
-}
-
 // check tells of the claims that are another's. If there is none, take takes them all.
 func (r *hostRun) check(ctx context.Context, claims ...claim.Claim) (take func() error, fault *provisioning.Fault, err error) {
-	holder, states := r.holder(), make([]claim.State, len(claims))
+	holder, states := r.Holder(r.options.Client), make([]claim.State, len(claims))
 	var faults []*provisioning.Fault
 	for i, wanted := range claims {
 		if states[i], err = r.ledger.Check(ctx, holder, wanted); err != nil {
@@ -108,7 +89,7 @@ func (r *hostRun) claimHardware(ctx context.Context) (step.Result, error) {
 // The API server thus keeps the count, and no host has to read all the others.
 func (r *hostRun) takeSeats(ctx context.Context, published *v1alpha1.PublishedProfile, held []*kube.Object) (*provisioning.Fault, error) {
 	hall := hall{kube.Key{Namespace: published.DPUCluster.Namespace, Name: published.DPUCluster.Name}, int(published.MaxNodes)}
-	holder := r.holder()
+	holder := r.Holder(r.options.Client)
 	holder.Labels[labelSeatIn] = hall.id()
 	missing := len(r.Host.Spec.DPUs)
 	for _, lease := range held {

@@ -54,9 +54,9 @@ TEMPORAL_API_KEY_FILE and TEMPORAL_TLS_*.`,
 	}
 	flags := command.Flags()
 	flags.StringVar(&s.kubeconfig, "kubeconfig", "", "kubeconfig of the management cluster (default: KUBECONFIG, else in-cluster)")
-	flags.StringVar(&s.namespaces.Own, "namespace", cmp.Or(os.Getenv("POD_NAMESPACE"), "dpf-hcp-bridge-system"), "namespace of the image map and the Leases")
-	flags.StringVar(&s.namespaces.MetalLB, "metallb-namespace", "metallb-system", "namespace in which MetalLB runs")
-	flags.StringVar(&s.namespaces.DPF, "dpf-namespace", "dpf-operator-system", "namespace in which DPF runs")
+	flags.StringVar(&s.namespaces.Own, "namespace", cmp.Or(os.Getenv("POD_NAMESPACE"), owner.DefaultNamespaces.Own), "namespace of the image map and the Leases")
+	flags.StringVar(&s.namespaces.MetalLB, "metallb-namespace", owner.DefaultNamespaces.MetalLB, "namespace in which MetalLB runs")
+	flags.StringVar(&s.namespaces.DPF, "dpf-namespace", owner.DefaultNamespaces.DPF, "namespace in which DPF runs")
 	flags.StringVar(&s.hostedAPI, "hosted-api", "auto", "how a hosted API is reached: service, kubeconfig, or auto for service in a pod")
 	flags.BoolVar(&s.leaderElect, "leader-elect", false, "elect a leader, for running several replicas")
 	flags.StringVar(&s.metricsAddress, "metrics-bind-address", ":8080", "address of /metrics; 0 is off")

@@ -42,3 +42,26 @@ type Namespaces struct {
 func (n Namespaces) ImageMap() kube.Key {
 	return kube.Key{Namespace: n.Own, Name: "ocp-bluefield-images"}
 }
+
+// DefaultNamespaces are those of an installation that sets none.
+var DefaultNamespaces = Namespaces{Own: "dpf-hcp-bridge-system", MetalLB: "metallb-system", DPF: "dpf-operator-system"}
+
+// Place is where objects of one kind are looked for.
+type Place struct {
+	Kind      kube.Kind
+	Namespace string
+}
+
+// Places lists everywhere that a bridge has objects, but for its claims. The HostedCluster comes first.
+func (n Namespaces) Places(bridge *v1alpha1.DPFHCPBridge) []Place {
+	local := bridge.Namespace
+	places := []Place{
+		{kube.HostedCluster, local}, {kube.NodePool, local},
+		{kube.Advertisement, n.MetalLB}, {kube.Pool, n.MetalLB},
+		{kube.ConfigMap, local}, {kube.Secret, local},
+	}
+	if other := bridge.Spec.DPUClusterRef.Namespace; other != local {
+		places = append(places, Place{kube.Secret, other})
+	}
+	return places
+}

@@ -132,6 +132,24 @@ func (w *World) Claims() []claim.Claim {
 	return claims
 }
 
+// Holder is the host as a contender. A claim whose host is gone is free.
+func (w *World) Holder(client *kube.Client) claim.Holder {
+	return claim.Holder{
+		Identity: w.Owner.Key.String(), Labels: w.Owner.Labels(), Holds: w.Owner.Owns,
+		Rival: func(ctx context.Context, lease *kube.Object) (string, error) {
+			key, made := objects.HostOf(lease.GetLabels())
+			if !made {
+				return "the unlabelled " + kube.Lease.Describe(kube.KeyOf(lease)), nil
+			}
+			rival, err := client.Find(ctx, objects.HostKind, key)
+			if rival == nil {
+				return "", err
+			}
+			return objects.HostKind.Describe(key), nil
+		},
+	}
+}
+
 // SystemClaim is the claim on one system of a BMC, or on its only one.
 func SystemClaim(address, system string) claim.Claim {
 	return claim.Claim{Kind: ClaimBMC, Thing: strings.TrimSuffix(endpoint(address)+"/"+system, "/")}
