@@ -1,0 +1,265 @@
+package plugin
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	jsonpatch "github.com/evanphx/json-patch/v5"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/jsonmergepatch"
+	"k8s.io/client-go/util/retry"
+
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/kube"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/plugin/redact"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/plugin/view"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/provisioning/objects"
+)
+
+// inputKinds are those that the rules read, each before the kinds that refer to it.
+var inputKinds = []kube.Kind{
+	kube.Namespace, kube.StorageClass, kube.Secret, kube.ConfigMap, kube.DPUCluster, kube.Pool, kube.Advertisement,
+	kube.Bridge, objects.ProfileKind, objects.HostKind,
+}
+
+const notRead = "not checked: the operator does not read this kind"
+
+// input is one document of a file, and what the API server would make of it.
+type input struct {
+	kind   kube.Kind
+	object *kube.Object
+	line   view.Line
+	// live is nil for a new object, and stored for one of which nothing more can be said.
+	live, stored *kube.Object
+	// refused names the fields that the API server finds fault with.
+	refused []string
+}
+
+func (in *input) fail(reason, format string, args ...any) {
+	in.line.Add(problemLine(reason, fmt.Sprintf(format, args...), false))
+}
+
+// classify finds a document's kind and namespace. The kind stays empty for one that the rules do not read.
+func (p *planner) classify(object *kube.Object) *input {
+	in := &input{object: object.DeepCopy()}
+	gvk := object.GroupVersionKind()
+	at := slices.IndexFunc(inputKinds, func(kind kube.Kind) bool { return strings.EqualFold(kind.Name, gvk.Kind) })
+	if at >= 0 && inputKinds[at] != kube.Namespace && inputKinds[at] != kube.StorageClass {
+		in.object.SetNamespace(cmp.Or(object.GetNamespace(), p.Namespace))
+	} else if at >= 0 {
+		in.object.SetNamespace("")
+	}
+	in.line = view.Say(view.Pending, kube.Kind{Name: gvk.Kind}.Describe(kube.KeyOf(in.object)), notRead)
+	switch {
+	case at < 0 && gvk.Group == v1alpha1.GroupVersion.Group:
+		in.fail("Invalid", "%s has the kinds DPFHCPBridge, DPUProfile and DPUHost only.", gvk.Group)
+	case at < 0:
+	case inputKinds[at].Resource.GroupVersion().WithKind(inputKinds[at].Name) != gvk:
+		if version := inputKinds[at].Resource.GroupVersion(); version.Group == v1alpha1.GroupVersion.Group || version.Group == gvk.Group {
+			in.fail("Invalid", "Write apiVersion: %s and kind: %s.", version, inputKinds[at].Name)
+		}
+	case object.GetName() == "":
+		in.fail("Invalid", "metadata.name is missing, or is not text. Give it a name.")
+	default:
+		in.kind = inputKinds[at]
+	}
+	return in
+}
+
+// try has the API server check a document, and lays the outcome over the cluster.
+func (p *planner) try(ctx context.Context, in *input) {
+	var merged *kube.Object
+	err := retry.RetryOnConflict(retry.DefaultRetry, func() (err error) {
+		if in.live, err = p.client.Get(ctx, in.kind, kube.KeyOf(in.object)); err != nil {
+			return err
+		}
+		if merged, err = merge(in.live, in.object); err != nil {
+			return err
+		}
+		in.line.Items, in.refused = nil, nil
+		in.stored, err = p.dryRun(ctx, in, merged, metav1.FieldValidationStrict)
+		if _, unknown, strict := strings.Cut(fmt.Sprint(err), "strict decoding error: "); strict {
+			in.fail("Invalid", "The API server would refuse it: %s. Check the spelling and the indentation.", unknown)
+			in.stored, err = p.dryRun(ctx, in, merged, metav1.FieldValidationIgnore)
+		}
+		return err
+	})
+	if version := in.object.GetResourceVersion(); version != "" && in.live != nil && version != in.live.GetResourceVersion() {
+		in.line.Add(view.Say(view.Warning, "Warning", "The file has an old metadata.resourceVersion, which kubectl apply may refuse. Remove that line."))
+	}
+
+	var refusal apierrors.APIStatus
+	switch {
+	case err == nil:
+	case errors.Is(err, kube.ErrNotInstalled):
+		in.fail("NotInstalled", "The cluster does not know the kind %s. Install what brings its CRD.", in.kind.Name)
+	case errors.As(err, &refusal) && (apierrors.IsInvalid(err) || apierrors.IsBadRequest(err)):
+		in.noteRefusal(refusal.Status())
+		if in.live == nil {
+			// Its other problems can still be found, and what refers to it has none on its account.
+			in.stored = unchecked(merged)
+		}
+	default:
+		in.line.Add(unreadable("Schema", err))
+		in.stored = unchecked(cmp.Or(merged, in.object))
+	}
+	if in.stored != nil {
+		p.overlay.put(in.kind.Resource, in.stored)
+	}
+	in.line.State, in.line.Message = view.Create, "new"
+	if in.live != nil {
+		in.line.State, in.line.Message = view.Keep, "unchanged"
+		if edits := in.edits(cmp.Or(in.stored, merged, in.live)); len(edits) > 0 {
+			in.line.State, in.line.Message = view.Change, "edited"
+			in.line.Items = append(edits, in.line.Items...)
+		}
+	}
+}
+
+// merge gives the object that kubectl apply would leave: fields that have left the file since it was last applied go.
+func merge(live, file *kube.Object) (*kube.Object, error) {
+	file = file.DeepCopy()
+	delete(file.Object, "status")
+	for _, field := range []string{"uid", "resourceVersion", "generation", "creationTimestamp", "managedFields"} {
+		unstructured.RemoveNestedField(file.Object, "metadata", field)
+	}
+	if live == nil {
+		return file, nil
+	}
+	// Objects that were decoded from JSON encode again.
+	current, _ := json.Marshal(live.Object)
+	wanted, _ := json.Marshal(file.Object)
+	patch, err := jsonmergepatch.CreateThreeWayJSONMergePatch([]byte(live.GetAnnotations()[corev1.LastAppliedConfigAnnotation]), wanted, current)
+	if err == nil {
+		current, err = jsonpatch.MergePatch(current, patch)
+	}
+	merged := &kube.Object{}
+	if err != nil || merged.UnmarshalJSON(current) != nil {
+		// The library's error quotes the objects.
+		return nil, errors.New("it cannot be merged with the live object, whose last-applied-configuration may be damaged")
+	}
+	merged.SetUID(live.GetUID())
+	merged.SetResourceVersion(live.GetResourceVersion())
+	return merged, nil
+}
+
+func (p *planner) dryRun(ctx context.Context, in *input, object *kube.Object, validation string) (*kube.Object, error) {
+	resource, namespace, dry := p.dynamic.Resource(in.kind.Resource), object.GetNamespace(), []string{metav1.DryRunAll}
+	if in.live != nil {
+		return resource.Namespace(namespace).Update(ctx, object, metav1.UpdateOptions{DryRun: dry, FieldValidation: validation})
+	}
+	create := metav1.CreateOptions{DryRun: dry, FieldValidation: validation}
+	stored, err := resource.Namespace(namespace).Create(ctx, object, create)
+	if !apierrors.IsNotFound(err) || namespace == "" {
+		return stored, err
+	}
+	if planned, _ := p.planned.Get(ctx, kube.Namespace, kube.Key{Name: namespace}); planned == nil {
+		in.fail("NamespaceNotFound", "Namespace %s does not exist. Create it, or add it to the file.", namespace)
+	}
+	// The API server checks nothing in a namespace that is yet to be made, so the object is tried in one that every cluster has.
+	for _, standIn := range []string{metav1.NamespaceDefault, metav1.NamespacePublic} {
+		trial := object.DeepCopy()
+		trial.SetNamespace(standIn)
+		if stored, err = resource.Namespace(standIn).Create(ctx, trial, create); !apierrors.IsAlreadyExists(err) {
+			break
+		}
+	}
+	if err == nil {
+		stored.SetNamespace(namespace)
+	}
+	return stored, err
+}
+
+func (in *input) noteRefusal(status metav1.Status) {
+	if status.Details == nil || len(status.Details.Causes) == 0 {
+		in.fail("Invalid", "The API server would refuse it: %s", sentence(status.Message))
+		return
+	}
+	for _, cause := range status.Details.Causes {
+		switch {
+		case strings.Contains(cause.Message, "some validation rules were not checked"):
+			in.line.Add(view.Say(view.Unknown, "Schema", "The API server checks its other rules once these are kept."))
+		case cause.Field == "" || cause.Field == "<nil>":
+			in.fail("Invalid", "%s", sentence(cause.Message))
+		default:
+			in.refused = append(in.refused, cause.Field)
+			in.fail("Invalid", "%s: %s.", cause.Field, strings.TrimRight(strings.NewReplacer(`Invalid value: "object": `, "", `Invalid value: "string": `, "").Replace(cause.Message), "."))
+		}
+	}
+}
+
+// unchecked stands in for the API server's answer where there is none.
+func unchecked(object *kube.Object) *kube.Object {
+	object = object.DeepCopy()
+	if object.GetUID() == "" {
+		object.SetUID(types.UID("planned-" + object.GetName()))
+	}
+	plain, _ := kube.Field(object, "stringData").(map[string]any)
+	for key, value := range plain {
+		// It fails only for data that is not a map, which the rules then report as missing.
+		_ = unstructured.SetNestedField(object.Object, base64.StdEncoding.EncodeToString(fmt.Append(nil, value)), "data", key)
+	}
+	return object
+}
+
+// edits lists the fields that would change. Values are shown only where they cannot be secret.
+func (in *input) edits(after *kube.Object) []view.Line {
+	var lines []view.Line
+	shownBefore, shownAfter := redact.Object(in.live), redact.Object(after)
+	var compare func(path ...string)
+	compare = func(path ...string) {
+		old, wanted := kube.Field(in.live, path...), kube.Field(after, path...)
+		oldFields, _ := old.(map[string]any)
+		newFields, _ := wanted.(map[string]any)
+		name := strings.Join(path, ".")
+		switch {
+		case reflect.DeepEqual(old, wanted) || path[len(path)-1] == corev1.LastAppliedConfigAnnotation:
+		case oldFields != nil || newFields != nil:
+			keys := slices.Concat(slices.Collect(maps.Keys(oldFields)), slices.Collect(maps.Keys(newFields)))
+			for _, key := range slices.Compact(slices.Sorted(slices.Values(keys))) {
+				compare(append(slices.Clone(path), key)...)
+			}
+		default:
+			from, to := valueText(old, kube.Field(shownBefore, path...)), valueText(wanted, kube.Field(shownAfter, path...))
+			if from == "" || to == "" || from == to {
+				lines = append(lines, view.Say(view.Change, "Edit", "%s", name))
+			} else {
+				lines = append(lines, view.Say(view.Change, "Edit", "%s: %s → %s", name, from, to))
+			}
+		}
+	}
+	compare("spec")
+	compare("data")
+	compare("metadata", "labels")
+	compare("metadata", "annotations")
+	return lines
+}
+
+// valueText writes a short value as it may be shown, and gives "" for any other.
+func valueText(value, shown any) string {
+	const room = 120
+	text, isText := shown.(string)
+	if !isText {
+		encoded, _ := json.Marshal(shown) // It was decoded from JSON.
+		text = string(encoded)
+	}
+	switch {
+	case value == nil:
+		return "(none)"
+	case shown == nil || text == redact.Mark || len(text) > room:
+		return ""
+	}
+	return text
+}

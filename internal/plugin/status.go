@@ -1,0 +1,244 @@
+package plugin
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/plugin/view"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/status"
+)
+
+// listed is how many DPUs, CSRs or hosts a tree shows, unless all are asked for.
+const listed = 8
+
+// Status follows the whole chain from one resource. The result is Yes if it is Ready.
+func (s *Session) Status(ctx context.Context, target Target, all bool) (*view.Report, error) {
+	r, err := s.get(ctx, target)
+	if err != nil {
+		return nil, err
+	}
+	return s.status(ctx, r, all), nil
+}
+
+// tree is a status in the making.
+type tree struct {
+	*Session
+	*resource
+	all   bool
+	root  view.Line
+	moves []view.Move
+	// told holds the messages that the tree has already.
+	told []string
+}
+
+func (s *Session) status(ctx context.Context, r *resource, all bool) *view.Report {
+	t := &tree{Session: s, resource: r, all: all, root: view.Line{State: r.state(), Subject: r.String(), Message: s.headline(r)}}
+	t.moves = s.nextMoves(r)
+	if found := s.operator(ctx); found.down() {
+		line := s.deploymentLine("Operator", found.deployment)
+		line.Message = "What follows may be out of date. " + line.Message
+		t.root.Add(line)
+		t.moves = []view.Move{s.suggest("Nothing moves until the operator runs. Check the installation:", "", "doctor")}
+	} else if r.unattended() {
+		t.root.Add(t.part("Temporal", v1alpha1.ConditionOrchestratorHealthy))
+	}
+	if operation := r.progress.Operation; operation != nil {
+		t.root.Add(t.operation(operation))
+	}
+	switch r.Kind {
+	case Bridge:
+		t.addBridge(ctx)
+	case Profile:
+		t.addProfile(ctx)
+	case Host:
+		t.addHost()
+	}
+	if ready := r.condition(v1alpha1.ConditionReady); ready.Status == metav1.ConditionFalse && !t.hasTold(ready.Message) && ready.Reason != v1alpha1.ReasonProgressing {
+		t.root.Items = slices.Insert(t.root.Items, 0, view.Line{State: r.state(), Subject: "Ready", Reason: notable(ready.Reason), Message: ready.Message})
+	}
+
+	report := &view.Report{Result: view.No, Items: []view.Line{t.root}, Next: t.moves}
+	if r.ready() {
+		report.Result = view.Yes
+	}
+	if workflow := r.progress.Workflow; workflow != nil {
+		report.Workflow = cmp.Or(workflow.URL, workflow.ID)
+	}
+	return report
+}
+
+func (t *tree) hasTold(message string) bool {
+	return slices.ContainsFunc(t.told, func(told string) bool { return strings.Contains(told, message) })
+}
+
+// headline says in a few words how a resource stands.
+func (s *Session) headline(r *resource) string {
+	phase := string(cmp.Or(r.progress.Phase, v1alpha1.PhasePending))
+	switch {
+	case r.progress.ObservedGeneration <= 0:
+		return "Not taken up yet, " + s.since(r.object.GetCreationTimestamp().Time) + " after it was made"
+	case r.deleting() && r.progress.Phase != v1alpha1.PhaseAborted:
+		return "Deleting for " + s.since(r.object.GetDeletionTimestamp().Time)
+	case !r.current():
+		return phase + " before its last edit, which has not been taken up yet"
+	case r.ready():
+		return "Ready for " + s.since(r.condition(v1alpha1.ConditionReady).LastTransitionTime.Time)
+	case r.state() == view.Failed:
+		return phase + ", stalled for " + s.since(r.condition(v1alpha1.ConditionStalled).LastTransitionTime.Time)
+	}
+	return phase
+}
+
+// brief is a resource on one line.
+func (s *Session) brief(subject string, r *resource) view.Line {
+	line := view.Line{State: r.state(), Subject: subject, Message: s.headline(r) + "."}
+	why := r.condition(v1alpha1.ConditionReady)
+	if r.unattended() {
+		why, line.State = r.condition(v1alpha1.ConditionOrchestratorHealthy), view.Failed
+	}
+	if why.Status == metav1.ConditionFalse && (r.current() || r.unattended()) {
+		line.Reason, line.Message = notable(why.Reason), why.Message
+	}
+	return line
+}
+
+// notable drops the reasons that say no more than a line's mark.
+func notable(reason string) string {
+	if slices.Contains([]string{v1alpha1.ReasonPending, v1alpha1.ReasonProgressing, v1alpha1.ReasonAsExpected, v1alpha1.ReasonNotRequired, v1alpha1.ReasonDeleting}, reason) {
+		return ""
+	}
+	return reason
+}
+
+// part shows one condition.
+func (t *tree) part(subject, name string) view.Line {
+	condition := t.condition(name)
+	line := view.Line{State: view.Failed, Subject: subject, Reason: notable(condition.Reason), Message: condition.Message}
+	switch {
+	case condition.Status == metav1.ConditionTrue:
+		line.State = view.OK
+	case condition.Status == "" || condition.Reason == v1alpha1.ReasonPending || condition.Reason == v1alpha1.ReasonDeleting:
+		// Why its turn has not come is plain from the steps.
+		return view.Line{State: view.Pending, Subject: subject}
+	case slices.Contains(awaitingPerson, condition.Reason):
+		line.State = view.Warning
+	case condition.Reason == v1alpha1.ReasonProgressing, !t.stalled() && t.progress.Phase != v1alpha1.PhaseDegraded && condition.Reason == t.reason():
+		line.State = view.Working
+	}
+	t.told = append(t.told, condition.Message)
+	return line
+}
+
+func (t *tree) operation(operation *v1alpha1.Operation) view.Line {
+	line := view.Line{State: view.OK, Subject: string(operation.Type)}
+	done := 0
+	for _, step := range operation.Steps {
+		item := t.stepLine(step)
+		if step.State == v1alpha1.StepSucceeded {
+			done++
+		} else {
+			t.told = append(t.told, step.Message)
+		}
+		line.Add(item)
+	}
+	switch {
+	case operation.StartedAt == nil:
+		line.State = view.Pending
+	case operation.FinishedAt == nil:
+		line.State = cmp.Or(t.state(), view.Working)
+		line.Message = fmt.Sprintf("%d of %s done, begun %s ago", done, view.Plural(len(operation.Steps), "step"), t.since(operation.StartedAt.Time))
+	case done == 0:
+		line.State, line.Items = view.Pending, nil
+		line.Message = fmt.Sprintf("no longer needed since %s ago", t.since(operation.FinishedAt.Time))
+	default:
+		line.Message = fmt.Sprintf("took %s, ended %s ago", view.Span(operation.FinishedAt.Sub(operation.StartedAt.Time)), t.since(operation.FinishedAt.Time))
+	}
+	return line
+}
+
+func (s *Session) stepLine(step v1alpha1.Step) view.Line {
+	line := view.Line{State: view.Working, Subject: step.Name, Reason: notable(step.Reason), Message: step.Message}
+	switch step.State {
+	case v1alpha1.StepPending:
+		return view.Line{State: view.Pending, Subject: step.Name}
+	case v1alpha1.StepSkipped:
+		return view.Say(view.Pending, step.Name, "skipped")
+	case v1alpha1.StepSucceeded:
+		line = view.Line{State: view.OK, Subject: step.Name}
+		if step.StartedAt != nil && step.FinishedAt != nil {
+			line.Message = view.Span(step.FinishedAt.Sub(step.StartedAt.Time))
+		}
+		if step.Attempts > 1 {
+			line.Message += fmt.Sprintf(", at attempt %d", step.Attempts)
+		}
+		return line
+	case v1alpha1.StepFailing:
+		line.State = view.Failed
+		line.Message += fmt.Sprintf(" (attempt %d)", step.Attempts)
+	case v1alpha1.StepBlocked:
+		line.State = view.Failed
+	}
+	if step.Reason == v1alpha1.ReasonDeadlineExceeded {
+		line.State = view.Failed
+	} else if slices.Contains(awaitingPerson, step.Reason) {
+		line.State = view.Warning
+	}
+	return line
+}
+
+// few puts the lines that need attention first, and sums up those beyond the limit.
+func few(lines []view.Line, limit int, thing, hint string) []view.Line {
+	order := []view.State{view.Failed, view.Warning, view.Unknown, view.Working, view.Pending, view.OK}
+	slices.SortStableFunc(lines, func(a, b view.Line) int { return slices.Index(order, a.State) - slices.Index(order, b.State) })
+	if len(lines) <= limit {
+		return lines
+	}
+	return append(lines[:limit:limit], view.Line{State: lines[limit].State, Subject: view.Plural(len(lines)-limit, "more "+thing), Message: hint})
+}
+
+func (t *tree) few(lines []view.Line, thing string) []view.Line {
+	if t.all {
+		return few(lines, len(lines), thing, "")
+	}
+	return few(lines, listed, thing, "--all lists them")
+}
+
+// Overview gives every bridge of a namespace, or of all for "", a line. The result is Yes if all are Ready.
+func (s *Session) Overview(ctx context.Context, namespace string, all bool) (*view.Report, error) {
+	bridges, err := s.list(ctx, Bridge, namespace)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(bridges) == 1 && namespace != "":
+		return s.status(ctx, bridges[0], all), nil
+	case len(bridges) == 0 && namespace != "":
+		report := view.Answer(view.No, "Namespace %s has no bridge.", namespace)
+		report.Next = append(report.Next, s.suggest("Look in all namespaces:", "", "status", "-A"))
+		return report, nil
+	case len(bridges) == 0:
+		report := view.Answer(view.No, "The cluster has no bridge.")
+		report.Next = append(report.Next, s.suggest("Check that it could take one:", "", "doctor"))
+		return report, nil
+	}
+	report := &view.Report{Result: view.Yes}
+	for _, bridge := range bridges {
+		report.Items = append(report.Items, s.brief(bridge.Key.String(), bridge))
+		if !bridge.ready() && report.Result == view.Yes {
+			report.Result = view.No
+			report.Next = append(report.Next, s.suggest("Look at one that is not Ready:", bridge.Key.Namespace, "status", bridge.word()))
+		}
+	}
+	return report, nil
+}
+
+// failing says that the current step is backing off after an error.
+func (r *resource) failing() bool {
+	step := status.CurrentStep(r.progress)
+	return step != nil && step.State == v1alpha1.StepFailing
+}

@@ -1,0 +1,201 @@
+package plugin
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/csrpolicy"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/dpf"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/kube"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/owner"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/plugin/view"
+)
+
+// HyperShift renews a kubeconfig 30 days before it ends, so one this close has been missed.
+const expiresSoon = 14 * 24 * time.Hour
+
+func (t *tree) addBridge(ctx context.Context) {
+	switch {
+	case t.deleting():
+		t.root.Add(t.remains(ctx))
+	case t.progress.ObservedGeneration > 0:
+		t.root.Add(t.dpuCluster(), t.part("Secrets", v1alpha1.ConditionSecretsValid), t.part("Image", v1alpha1.ConditionBlueFieldImageResolved),
+			t.part("Address", v1alpha1.ConditionMetalLBConfigured), t.hostedCluster(), t.kubeconfig(), t.approval(), t.dpus(ctx))
+		t.shortenValidation()
+	}
+	t.addProfiles(ctx)
+}
+
+// shortenValidation keeps a step from repeating, in one heap, what the parts below it say one by one.
+func (t *tree) shortenValidation() {
+	for _, line := range t.root.Items {
+		for i := range line.Items {
+			step := &line.Items[i]
+			if operation := t.progress.Operation; operation == nil || line.Subject != string(operation.Type) || step.State == view.OK {
+				continue
+			}
+			rest := step.Message
+			for _, part := range t.root.Items {
+				if part.Subject != line.Subject && part.Message != "" {
+					rest = strings.Replace(rest, part.Message, "", 1)
+				}
+			}
+			if rest != step.Message {
+				step.Reason, step.Message = "", strings.TrimSpace(strings.TrimSpace(rest)+" See below.")
+			}
+		}
+	}
+}
+
+func (t *tree) dpuCluster() view.Line {
+	line, seen := t.part("DPUCluster", v1alpha1.ConditionDPUClusterValid), t.bridge.Status.DPUCluster
+	if line.State == view.OK && seen.Phase != "" {
+		line.Message = fmt.Sprintf("%s, in DPF's phase %s", owner.DPUClusterKey(t.bridge), seen.Phase)
+	}
+	if line.State == view.OK && seen.Hint != "" {
+		line.State, line.Message = view.Warning, sentence(line.Message)+" "+seen.Hint
+	}
+	return line
+}
+
+func (t *tree) hostedCluster() view.Line {
+	line, seen := t.part("HostedCluster", v1alpha1.ConditionHostedClusterAvailable), t.bridge.Status
+	if line.State != view.OK {
+		return line
+	}
+	line.Message = fmt.Sprintf("%s runs %s at %s", owner.HostedClusterKey(t.bridge), cmp.Or(seen.Version.ControlPlane, "OpenShift"), seen.Endpoint)
+	if wanted := seen.Version.Wanted; wanted != "" && seen.Version.ControlPlane != "" && wanted != seen.Version.ControlPlane {
+		line.Message += "; the spec asks for " + wanted
+	}
+	return line
+}
+
+func (t *tree) kubeconfig() view.Line {
+	line, seen := t.part("Kubeconfig", v1alpha1.ConditionKubeconfigInjected), t.bridge.Status
+	if line.State != view.OK || seen.KubeconfigSecretRef == nil {
+		return line
+	}
+	line.Message = kube.Secret.Describe(kube.Key{Namespace: seen.KubeconfigSecretRef.Namespace, Name: seen.KubeconfigSecretRef.Name})
+	if seen.KubeconfigExpires == nil {
+		return line
+	}
+	left := seen.KubeconfigExpires.Sub(t.now())
+	if left <= 0 {
+		line.State, line.Message = view.Failed, line.Message+", expired "+view.Span(-left)+" ago"
+	} else {
+		line.Message += ", valid for " + view.Span(left)
+	}
+	if left < expiresSoon {
+		line.State = view.Worst(line, view.Line{State: view.Warning})
+		line.Message += ". HyperShift should have renewed it; check the HostedCluster's conditions."
+	}
+	return line
+}
+
+func (t *tree) approval() view.Line {
+	line, csrs := t.part("CSR approval", v1alpha1.ConditionCSRApprovalActive), t.bridge.Status.CSRs
+	if csrs == nil || csrs.Held == 0 {
+		if line.State == view.OK {
+			line.Message = "Active, and no CSR is held"
+		}
+		return line
+	}
+	if line.State == view.OK {
+		line.State, line.Message = view.Warning, fmt.Sprintf("Active, and holding %s", view.Plural(csrs.Held, "CSR"))
+	}
+	for _, held := range csrs.Newest {
+		line.Add(view.Line{State: view.Warning, Subject: csrpolicy.Printable(held.Name), Reason: held.Reason, Message: sentence(held.Message)})
+	}
+	line.Items = t.few(line.Items, "CSR")
+	return line
+}
+
+func (t *tree) dpus(ctx context.Context) view.Line {
+	line, counts := view.Line{State: view.Pending, Subject: "DPUs"}, t.bridge.Status.DPUs
+	if counts != nil {
+		line.Message = "None names the DPUCluster yet"
+	}
+	if counts != nil && counts.Expected > 0 {
+		line = view.Say(view.OK, "DPUs", "%d of %d joined", counts.Joined, counts.Expected)
+		if len(counts.KubeletVersions) > 0 {
+			line.Message += ", kubelet " + kube.Few(counts.KubeletVersions)
+		}
+		if counts.Joined < counts.Expected {
+			line.State = view.Working
+		}
+	}
+	dpus, err := t.assignedDPUs(ctx, t.bridge)
+	if err != nil {
+		line.Add(unreadable("Phases", err))
+		return line
+	}
+	for _, dpu := range dpus {
+		item := view.Say(view.Working, dpu.Name, "%s", cmp.Or(dpu.Phase, "No phase yet"))
+		switch {
+		case dpu.Deleting:
+			item.Message = "Being deleted"
+		case dpu.Phase == dpf.PhaseReady:
+			item.State = view.OK
+		case dpu.Phase == "Error":
+			item.State = view.Failed
+		}
+		line.Add(item)
+	}
+	line.Items = t.few(line.Items, "DPU")
+	if t.ready() && line.State == view.Working && len(line.Items) > 0 {
+		name := "DPU"
+		if line.Items[0].State != view.OK {
+			name = line.Items[0].Subject
+		}
+		t.moves = append(t.moves, t.suggest("Ask why a DPU has not joined:", t.Key.Namespace, "why", t.Key.Name, name))
+	}
+	return line
+}
+
+func (s *Session) assignedDPUs(ctx context.Context, bridge *v1alpha1.DPFHCPBridge) ([]dpf.DPU, error) {
+	dpus, err := s.surveyor(ctx, s.client).NearbyDPUs(ctx, bridge)
+	return slices.DeleteFunc(dpus, func(dpu dpf.DPU) bool { return dpu.Cluster != owner.DPUClusterKey(bridge) }), err
+}
+
+// remains lists what a deletion has yet to remove.
+func (t *tree) remains(ctx context.Context) view.Line {
+	line := view.Line{State: view.Working, Subject: "Still there"}
+	found, unread := t.belongings(ctx, t.client, t.bridge)
+	for _, one := range found {
+		item := view.Say(view.Pending, one.kind.Name, "%s", kube.KeyOf(one.object))
+		if one.object.GetDeletionTimestamp() != nil {
+			item.State = view.Working
+			item.Message += fmt.Sprintf(", deleted %s ago, held by finalizer %s", t.since(one.object.GetDeletionTimestamp().Time), kube.Few(one.object.GetFinalizers()))
+		}
+		line.Add(item)
+	}
+	if line.Add(unread...); len(line.Items) == 0 {
+		line.State, line.Message = view.OK, "Nothing"
+	}
+	return line
+}
+
+func (t *tree) addProfiles(ctx context.Context) {
+	profiles, err := t.dependents(ctx, t.resource)
+	if err != nil && (!apierrors.IsForbidden(err) || t.operator(ctx).provisioning) {
+		t.root.Add(unreadable("Profiles", err))
+	}
+	for _, profile := range profiles {
+		line := t.Session.brief(profile.word(), profile)
+		hosts := t.hosts(ctx, profile)
+		if line.Items = hosts.Items; profile.ready() {
+			line.Message = "Ready. " + hosts.Message
+		}
+		if hosts.State == view.Unknown {
+			line.Add(hosts)
+		}
+		t.root.Add(line)
+	}
+}

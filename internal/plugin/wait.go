@@ -1,0 +1,181 @@
+package plugin
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/watch"
+
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/plugin/view"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/status"
+)
+
+var errTimedOut = errors.New("timed out")
+
+// follow shows a resource to visit at each change, and every second, until that gives a report.
+// A resource that is gone is shown as nil. After the timeout, unless that is 0, the error is errTimedOut.
+func (s *Session) follow(ctx context.Context, start *resource, timeout time.Duration, visit func(*resource) *view.Report) (*view.Report, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	if timeout > 0 {
+		ctx, cancel = context.WithTimeoutCause(ctx, timeout, errTimedOut)
+		defer cancel()
+	}
+	if report := visit(start); report != nil {
+		return report, nil
+	}
+	tick := time.NewTicker(time.Second)
+	defer tick.Stop()
+	// The watch only wakes the loop, so it does no harm that it may be refused or cut off.
+	var changes <-chan watch.Event
+	for lost, rewatch := false, true; ; {
+		if changes == nil && rewatch {
+			only := metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector("metadata.name", start.Key.Name).String()}
+			if watcher, err := s.dynamic.Resource(start.Kind.api().Resource).Namespace(start.Key.Namespace).Watch(ctx, only); err == nil {
+				changes = watcher.ResultChan()
+			}
+		}
+		select {
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		case <-tick.C:
+			rewatch = true
+		case _, open := <-changes:
+			if !open {
+				changes, rewatch = nil, false
+			}
+		}
+		r, err := s.find(ctx, start.Target)
+		switch {
+		case apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err):
+			return nil, err
+		case err != nil:
+			if !lost && ctx.Err() == nil {
+				s.Progress(view.Say(view.Unknown, "Connection", "Trying again: %s", err))
+			}
+			lost = true
+			continue
+		case r != nil && r.object.GetUID() != start.object.GetUID():
+			r = nil
+		}
+		lost = false
+		if report := visit(r); report != nil {
+			return report, nil
+		}
+	}
+}
+
+// WaitOptions say what is waited for, and for how long.
+type WaitOptions struct {
+	// Deletion waits until the resource is gone, and not until it is Ready.
+	Deletion bool
+	// Timeout bounds the wait, unless it is 0.
+	Timeout time.Duration
+	// Patience is how long the resource may be Stalled. Objects that are applied together arrive one by one.
+	Patience time.Duration
+}
+
+// Wait tells of each step as it happens.
+func (s *Session) Wait(ctx context.Context, target Target, options WaitOptions) (*view.Report, error) {
+	look := s.get
+	if options.Deletion {
+		look = s.find
+	}
+	last, err := look(ctx, target)
+	if err != nil {
+		return nil, err
+	}
+	if last == nil {
+		return view.Answer(view.Yes, "%s does not exist.", target), nil
+	}
+	teller := teller{Session: s, told: map[string]string{}, began: last.progress.Operation}
+	var stalledSince time.Time
+	report, err := s.follow(ctx, last, options.Timeout, func(r *resource) *view.Report {
+		switch {
+		case r == nil && options.Deletion:
+			return view.Answer(view.Yes, "%s is gone.", target)
+		case r == nil:
+			return view.Answer(view.No, "%s was deleted.", target)
+		case r.deleting() && !options.Deletion:
+			return s.outcome(view.No, r, "is being deleted")
+		}
+		last = r
+		teller.tell(r)
+		switch {
+		case r.ready() && !options.Deletion:
+			return view.Answer(view.Yes, "%s is Ready.", target)
+		case !r.stalled() || options.Deletion && !r.deleting():
+			stalledSince = time.Time{}
+			return nil
+		case stalledSince.IsZero():
+			stalledSince = s.now()
+		}
+		if s.now().Sub(stalledSince) < options.Patience {
+			return nil
+		}
+		return s.outcome(view.No, r, "is stalled")
+	})
+	if errors.Is(err, errTimedOut) {
+		goal := "not Ready"
+		if options.Deletion {
+			goal = "not gone"
+		}
+		return s.outcome(view.TimedOut, last, fmt.Sprintf("is %s after %s", goal, options.Timeout)), nil
+	}
+	return report, err
+}
+
+// outcome says how a resource stands, why, and what to do.
+func (s *Session) outcome(result view.Result, r *resource, how string) *view.Report {
+	report := view.Answer(result, "%s %s.", r, how)
+	if line := s.brief("", r); line.Reason != "" {
+		report.Summary += " " + line.Reason + ": " + line.Message
+	} else if !r.ready() {
+		report.Summary += " " + line.Message
+	}
+	if report.Next = s.nextMoves(r); r.state() == view.Failed && !r.unattended() {
+		report.Next = []view.Move{s.suggest("See the whole chain, and what to do:", r.Key.Namespace, "status", r.word())}
+	}
+	return report
+}
+
+// teller turns a series of statuses into lines of progress, none of them twice.
+type teller struct {
+	*Session
+	// began is the operation that the status showed first. If that had ended, it is no news.
+	began     *v1alpha1.Operation
+	operation string
+	told      map[string]string
+}
+
+func (t *teller) tell(r *resource) {
+	say := func(line view.Line, news string) {
+		if t.told[line.Subject] != news {
+			t.told[line.Subject] = news
+			t.Progress(line)
+		}
+	}
+	operation := r.progress.Operation
+	stale := operation == nil || operation.StartedAt == nil || t.began != nil && t.began.FinishedAt != nil && t.began.StartedAt.Equal(operation.StartedAt)
+	if !stale {
+		if id := fmt.Sprint(operation.Type, operation.StartedAt.UnixMicro()); id != t.operation {
+			t.operation, t.told = id, map[string]string{}
+			t.Progress(view.Say(view.Working, string(operation.Type), "%s, in %s", r, view.Plural(len(operation.Steps), "step")))
+		}
+		for _, step := range operation.Steps {
+			if step.State != v1alpha1.StepPending && step.State != v1alpha1.StepRunning && step.State != v1alpha1.StepSkipped {
+				say(t.stepLine(step), string(step.State)+step.Message)
+			}
+		}
+	}
+	if r.unattended() || !r.ready() && status.CurrentStep(r.progress) == nil && (r.current() || r.progress.ObservedGeneration <= 0) {
+		line := t.brief("Waiting", r)
+		say(line, string(line.State)+r.condition(v1alpha1.ConditionReady).Message)
+	}
+}
