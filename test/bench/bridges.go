@@ -83,13 +83,7 @@ func (b *bench) manyBridges(ctx context.Context) error {
 		}); err != nil {
 			return err
 		}
-		var growth string
-		if first.took == 0 {
-			first = measured
-		} else {
-			growth = fmt.Sprintf(" (%.1f x the first)", measured.took.Seconds()/first.took.Seconds())
-		}
-		report(fmt.Sprintf("%d bridges at once", len(all)), "%s%s; floor %s; peak memory %d MiB", seconds(measured.took), growth, seconds(floor.took), memory)
+		report(fmt.Sprintf("%d bridges at once", len(all)), "%s%s; floor %s; peak memory %d MiB", seconds(measured.took), first.growth(measured), seconds(floor.took), memory)
 		report("  CPU", "%s", measured.cpu)
 		report("  CPU of the floor", "%s", floor.cpu)
 	}

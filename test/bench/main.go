@@ -31,6 +31,7 @@ var scenarios = []scenario{
 	{"clutter", (*bench).clutter},
 	{"idle", (*bench).idle},
 	{"kill", (*bench).kill},
+	{"hosts", (*bench).manyHosts},
 }
 
 type bench struct {

@@ -92,3 +92,12 @@ func timed(work func() error) (timing, error) {
 	err := work()
 	return timing{took: time.Since(began), cpu: readCPU().since(before)}, err
 }
+
+// growth compares a timing with the first of a series, which it becomes if there is none yet.
+func (t *timing) growth(measured timing) string {
+	if t.took == 0 {
+		*t = measured
+		return ""
+	}
+	return fmt.Sprintf(" (%.1f x the first)", measured.took.Seconds()/t.took.Seconds())
+}

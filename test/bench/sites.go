@@ -114,14 +114,23 @@ func create(l *lab.Lab) func(context.Context, site) error {
 
 func awaitReady(ctx context.Context, l *lab.Lab, all ...site) error {
 	for _, s := range all {
-		err := wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, patience, true, func(ctx context.Context) (bool, error) {
-			bridge := &v1alpha1.DPFHCPBridge{}
-			err := l.Client.Get(ctx, s.key(), bridge)
-			return meta.IsStatusConditionTrue(bridge.Status.Conditions, v1alpha1.ConditionReady), err
-		})
-		if err != nil {
-			return fmt.Errorf("waiting for %s to be Ready: %w", s.key(), err)
+		bridge := s.bridge()
+		if err := awaitObject(ctx, l, bridge, &bridge.Status.Progress); err != nil {
+			return err
 		}
+	}
+	return nil
+}
+
+// awaitObject reads an object again and again until progress, which is part of it, shows Ready.
+func awaitObject(ctx context.Context, l *lab.Lab, object client.Object, progress *v1alpha1.Progress) error {
+	key := client.ObjectKeyFromObject(object)
+	err := wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, patience, true, func(ctx context.Context) (bool, error) {
+		err := l.Client.Get(ctx, key, object)
+		return meta.IsStatusConditionTrue(progress.Conditions, v1alpha1.ConditionReady), err
+	})
+	if err != nil {
+		return fmt.Errorf("waiting for %s to be Ready: %w", key, err)
 	}
 	return nil
 }

@@ -42,7 +42,7 @@ func TestUnusableBootTemplateIsNotPublished(t *testing.T) {
 	for name, c := range map[string]struct{ text, reason, fragment string }{
 		"no place for the ignition": {"hostname={{ .DPUHostName }}", v1alpha1.ReasonBootTemplateInvalid, "@IGNITION_GZIP_BASE64@"},
 		"not a Go template":         {"{{ if }} @IGNITION_GZIP_BASE64@", v1alpha1.ReasonBootTemplateInvalid, "template"},
-		"too large uncompressed":    {"@IGNITION_BASE64@", v1alpha1.ReasonBootTemplateTooLarge, "128"},
+		"too large uncompressed":    {"@IGNITION_BASE64@", v1alpha1.ReasonBootTemplateTooLarge, "131072"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := newProfile(t)

@@ -112,7 +112,7 @@ func TestFailedInstallIsRetriedTwiceByDeletingTheDPU(t *testing.T) {
 	h.object.Spec.Timing.ErrorRetrySeconds = 1
 	name := h.apply().waitStalled(v1alpha1.ReasonDPUFailed).Status.DPUs[0].Name
 	h.waitFor("two deletions", func(*v1alpha1.DPUHost) bool { return len(h.writesTo("dpus", name)) >= 2 })
-	h.waitStalled(v1alpha1.ReasonDPUFailed, "3 times")
+	h.waitStalled(v1alpha1.ReasonDPUFailed, "2 more installs")
 
 	writes := h.writesTo("dpus", name)
 	require.Len(t, writes, 2)

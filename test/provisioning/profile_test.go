@@ -68,9 +68,9 @@ func TestServicesAndTheLongestNames(t *testing.T) {
 	used := func(kind schema.GroupVersionKind, field string) *unstructured.Unstructured {
 		return p.dpfObject(kind, standin.Text(p.dpfObject(deploymentKind, p.waitReady().Status.Published.Set), "spec", "services", service, field))
 	}
-	assert.Equal(t, "{{ stays text }}",
-		standin.Text(used(serviceConfigurationKind, "serviceConfiguration"), "spec", "serviceConfiguration", "helmChart", "values", "motd"))
 	before, dpu := used(serviceTemplateKind, "serviceTemplate"), h.dpf(0).DPU
+	assert.Equal(t, "{{ stays text }}", standin.Text(before, "spec", "helmChart", "values", "motd"))
+	assert.Contains(t, fmt.Sprint(used(serviceConfigurationKind, "serviceConfiguration").Object["spec"]), "p0_if")
 
 	p.edit(func(now *v1alpha1.DPUProfile) { now.Spec.Services[0].Chart.Version = "2.0.0" })
 	after := used(serviceTemplateKind, "serviceTemplate")
