@@ -71,6 +71,7 @@ const (
 	ReasonBridgeNotReady         = "BridgeNotReady"
 	ReasonBridgeDeleting         = "BridgeDeleting"
 	ReasonDPFTooOld              = "DPFTooOld"
+	ReasonDPFMisconfigured       = "DPFMisconfigured"
 	ReasonProfileInvalid         = "ProfileInvalid"
 	ReasonDPUClusterAmbiguous    = "DPUClusterAmbiguous"
 	ReasonDPUBMCPasswordConflict = "DPUBMCPasswordConflict"

@@ -38,7 +38,7 @@ func (w *Watcher) watchForProfiles() {
 	dpf := w.namespaces.DPF
 	toMaker := func(_ kube.Key, found trace) { w.notifyMaker(found.labels) }
 	w.follow(objects.BFB, dpf, field("status", "phase"), toMaker)
-	for _, kind := range []kube.Kind{objects.Flavor, objects.Deployment, objects.ServiceTemplate, objects.ServiceConfiguration} {
+	for _, kind := range []kube.Kind{objects.Flavor, objects.Deployment, objects.ServiceTemplate, objects.ServiceConfiguration, objects.OperatorConfig} {
 		w.follow(kind, dpf, nil, toMaker)
 	}
 	w.follow(objects.Set, dpf, func(set *kube.Object) (any, string) { return nil, objects.ViewSet(set).Selects }, func(_ kube.Key, found trace) {

@@ -20,6 +20,10 @@ rules:
   - apiGroups: [svc.dpu.nvidia.com]
     resources: [dpudeployments, dpuservicetemplates, dpuserviceconfigurations]
     verbs: [get, list, watch, create, patch, delete]
+  # To check that DPF reads boot templates.
+  - apiGroups: [operator.dpu.nvidia.com]
+    resources: [dpfoperatorconfigs]
+    verbs: [list, watch]
   # To release a hold.
   - apiGroups: [provisioning.dpu.nvidia.com]
     resources: [dpunodemaintenances]

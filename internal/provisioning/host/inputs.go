@@ -34,7 +34,8 @@ const (
 type Login struct {
 	redfish.Access
 	Secret kube.Key
-	// Version changes with the Secret and the address. It says nothing of the password.
+	// Version changes with the login and the address, and not when a tool merely touches the Secret.
+	// It is salted with the Secret's UID, so a reader of the host cannot test guesses against it.
 	Version string
 }
 
@@ -55,7 +56,7 @@ func ReadLogin(bmc v1alpha1.HostBMC, key kube.Key, secret *kube.Object) (Login, 
 			Username: username, Password: password, CABundle: bundle,
 		},
 		Secret:  key,
-		Version: owner.Digest(string(secret.GetUID()), secret.GetResourceVersion(), endpoint(bmc.Address)),
+		Version: owner.Digest(string(secret.GetUID()), username, password, endpoint(bmc.Address)),
 	}, nil
 }
 

@@ -25,6 +25,8 @@ var (
 	Node        = kube.NewKind(provisioningAPI, "DPUNode", "dpunodes")
 	Maintenance = kube.NewKind(provisioningAPI, "DPUNodeMaintenance", "dpunodemaintenances")
 
+	OperatorConfig = kube.NewKind(schema.GroupVersion{Group: "operator.dpu.nvidia.com", Version: "v1alpha1"}, "DPFOperatorConfig", "dpfoperatorconfigs")
+
 	Deployment           = kube.NewKind(serviceAPI, "DPUDeployment", "dpudeployments")
 	ServiceTemplate      = kube.NewKind(serviceAPI, "DPUServiceTemplate", "dpuservicetemplates")
 	ServiceConfiguration = kube.NewKind(serviceAPI, "DPUServiceConfiguration", "dpuserviceconfigurations")

@@ -149,6 +149,13 @@ func (r *reader) readPassword() {
 }
 
 func (r *reader) readBootTemplates() {
+	for _, config := range r.list(objects.OperatorConfig, r.dpfNamespace, "") {
+		if kube.Field(config, "spec", "provisioningController", "enableDynamicBFCFGTemplates") != true {
+			r.block(v1alpha1.ReasonDPFMisconfigured,
+				"DPF would ignore the boot template, and flash DPUs that never join; set spec.provisioningController.enableDynamicBFCFGTemplates to true in %s.",
+				objects.OperatorConfig.Describe(kube.KeyOf(config)))
+		}
+	}
 	r.BootTemplate.Want = r.Build.BootTemplate("", nil)
 	r.BootTemplate.Live = r.find(kube.ConfigMap, r.BootTemplate.Want.Key())
 	r.requireOurs(r.BootTemplate)
