@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"go.temporal.io/sdk/temporal"
@@ -201,10 +202,18 @@ func (e *engine) perform(ctx workflow.Context, s Step, call step.Call) (done boo
 		if result.Outcome == step.OutcomeDone {
 			return true, nil
 		}
-		err = e.wait(ctx, fmt.Sprintf("%s: %s", result.Outcome, result.Message), sooner(recheck(rechecks), result.RecheckAfter))
+		err = e.wait(ctx, waitSummary(result), sooner(recheck(rechecks), result.RecheckAfter))
 		rechecks++
 	}
 	return false, err
+}
+
+// waitSummary labels a wait in the UI. Many messages already start with "Waiting".
+func waitSummary(result step.Result) string {
+	if strings.HasPrefix(result.Message, string(result.Outcome)) {
+		return result.Message
+	}
+	return fmt.Sprintf("%s: %s", result.Outcome, result.Message)
 }
 
 func (e *engine) unsettled(ctx workflow.Context) time.Duration {
