@@ -112,6 +112,12 @@ func (b *Bridge) runner() *step.Runner[*v1alpha1.DPFHCPBridge] {
 		Log:            b.Log,
 		RequestTimeout: b.RequestTimeout,
 		Child:          applied.Injected,
+		Opening: func(ctx context.Context, bridge *v1alpha1.DPFHCPBridge) (step.Plan, error) {
+			if fresh, err := b.Surveyor.IsNew(ctx, bridge); !fresh {
+				return step.Plan{}, err
+			}
+			return b.findings(bridge, &survey.Survey{Operation: v1alpha1.OperationCreate}).Plan, nil
+		},
 		Survey: func(ctx context.Context, bridge *v1alpha1.DPFHCPBridge) (step.Findings[*v1alpha1.DPFHCPBridge], error) {
 			found, err := b.Surveyor.Survey(ctx, bridge)
 			if err != nil {

@@ -69,6 +69,7 @@ func (k *Keeper[T]) Init(from *feed.Source) {
 	})
 	k.Table.Subscribe(k.resourceChanged)
 	k.Temporal.onChange(k.NotifyAll)
+	k.Store.Observing = k.observing
 }
 
 // Run follows the feeds and signals the workflows until ctx ends. It begins by signalling all,
@@ -101,12 +102,26 @@ func (k *Keeper[T]) Run(ctx context.Context, feeds ...feed.Feed) error {
 }
 
 // Notify signals one resource's workflow soon. Notifications that pile up become one signal.
+// A workflow that is going through its steps, and causes most of the changes itself, is signalled when it stops.
 func (k *Keeper[T]) Notify(key kube.Key) {
 	k.lock.Lock()
 	defer k.lock.Unlock()
-	if tracked := k.tracks[key]; tracked != nil {
+	switch tracked := k.tracks[key]; {
+	case tracked == nil:
+	case tracked.busy:
+		tracked.deferred = true
+	default:
 		tracked.news = true
 		k.enqueue(key)
+	}
+}
+
+// observing hears of the looks taken in this replica. One taken in another costs a needless signal.
+func (k *Keeper[T]) observing(key kube.Key) {
+	k.lock.Lock()
+	defer k.lock.Unlock()
+	if tracked := k.tracks[key]; tracked != nil {
+		tracked.deferred = false
 	}
 }
 
@@ -142,8 +157,9 @@ func (k *Keeper[T]) enqueue(key kube.Key) {
 
 func (k *Keeper[T]) resourceChanged(key kube.Key, before, after *T) {
 	var wanted []Interest
+	var current *v1alpha1.Step
 	if after != nil {
-		wanted = k.Interests(*after)
+		wanted, current = k.Interests(*after), status.CurrentStep(k.Store.Progress(*after))
 	}
 	replaced := before != nil && (after == nil || (*after).GetUID() != (*before).GetUID())
 	news := before == nil || replaced || k.isNews(*before, *after)
@@ -162,8 +178,12 @@ func (k *Keeper[T]) resourceChanged(key kube.Key, before, after *T) {
 	if replaced {
 		tracked.gone = append(tracked.gone, refOf(*before))
 	}
-	if news {
-		tracked.news = true
+	tracked.busy = current != nil && (current.State == v1alpha1.StepRunning || current.State == v1alpha1.StepSucceeded)
+	if tracked.busy && tracked.step != current.Name {
+		tracked.step, tracked.advanced = current.Name, time.Now()
+	}
+	if news || tracked.deferred && !tracked.busy {
+		tracked.news, tracked.deferred = true, false
 		k.enqueue(key)
 	}
 }

@@ -29,10 +29,15 @@ const (
 
 // track is what a Keeper remembers of one resource.
 type track struct {
-	// These three are guarded by the Keeper's lock.
+	// These are guarded by the Keeper's lock.
 	news      bool
 	gone      []step.Ref
 	interests []Interest
+	// busy says that status shows a step in progress, and deferred that news is kept until it does not.
+	busy, deferred bool
+	// advanced is when the workflow reached step, which shows that it runs as well as a check would.
+	step     string
+	advanced time.Time
 
 	// The rest belongs to the one reconcile that runs for the resource.
 	checked       time.Time
@@ -49,6 +54,13 @@ func (k *Keeper[T]) reconcile(ctx context.Context, request reconcile.Request) (r
 	if tracked == nil {
 		k.lock.Unlock()
 		return reconcile.Result{}, nil
+	}
+	if tracked.advanced.After(tracked.checked) && tracked.fault.reason == "" {
+		tracked.checked = tracked.advanced
+	}
+	if tracked.deferred && time.Since(tracked.advanced) >= k.CheckInterval {
+		// The step may be backing off from an error that kept it from writing status.
+		tracked.news, tracked.deferred = true, false
 	}
 	news, gone := tracked.news, tracked.gone
 	tracked.news, tracked.gone = false, nil

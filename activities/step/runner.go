@@ -42,6 +42,8 @@ type Runner[T status.Resource] struct {
 	Log   logr.Logger
 	// Survey looks at the live state and changes nothing. For a resource that is being deleted it plans Delete.
 	Survey func(context.Context, T) (Findings[T], error)
+	// Opening, if set, may spare a new resource's first Survey, by naming an operation that begins with one anyway.
+	Opening func(context.Context, T) (Plan, error)
 	// Child, if set, says whether the resource needs its child workflow.
 	Child func(T) bool
 	// OnRetry, if set, runs when a person asks for a retry, before the request counts as handled. It must be safe to repeat.
@@ -63,11 +65,14 @@ func (r *Runner[T]) Observe(ctx context.Context, call Call) (Plan, error) {
 func (r *Runner[T]) observe(ctx context.Context, call Call) (Plan, error) {
 	work, cancel := workTime(ctx)
 	defer cancel()
+	if r.Store.Observing != nil {
+		r.Store.Observing(kube.Key{Namespace: call.Ref.Namespace, Name: call.Ref.Name})
+	}
 	run, err := r.Begin(work, call)
 	if run == nil {
 		return Plan{Gone: err == nil}, err
 	}
-	found, err := r.Survey(work, run.Resource)
+	found, err := r.look(work, run.Resource)
 	plan := found.Plan
 	plan.Generation = run.Resource.GetGeneration()
 	plan.Child = r.Child != nil && r.Child(run.Resource)
@@ -99,6 +104,15 @@ func (r *Runner[T]) observe(ctx context.Context, call Call) (Plan, error) {
 		run.handled.echo(progress)
 		closeOperation(progress.Operation, run.began)
 	})
+}
+
+func (r *Runner[T]) look(ctx context.Context, resource T) (Findings[T], error) {
+	if r.Opening != nil && r.Store.Progress(resource).Operation == nil && resource.GetDeletionTimestamp() == nil {
+		if plan, err := r.Opening(ctx, resource); err != nil || plan.Operation != "" {
+			return Findings[T]{Plan: plan}, err
+		}
+	}
+	return r.Survey(ctx, resource)
 }
 
 // Activity makes an activity of a step.

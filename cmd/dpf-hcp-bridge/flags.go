@@ -29,6 +29,7 @@ type settings struct {
 	hostedAPI                     string
 	leaderElect                   bool
 	metricsAddress, probeAddress  string
+	pprofAddress                  string
 	taskQueue, temporalUI         string
 	logLevel, logFormat           string
 	checkInterval, requestTimeout time.Duration
@@ -61,6 +62,7 @@ TEMPORAL_API_KEY_FILE and TEMPORAL_TLS_*.`,
 	flags.BoolVar(&s.leaderElect, "leader-elect", false, "elect a leader, for running several replicas")
 	flags.StringVar(&s.metricsAddress, "metrics-bind-address", ":8080", "address of /metrics; 0 is off")
 	flags.StringVar(&s.probeAddress, "health-probe-bind-address", ":8081", "address of /healthz and /readyz; 0 is off")
+	flags.StringVar(&s.pprofAddress, "pprof-bind-address", "0", "address of Go's profiler, which has no authentication; 0 is off")
 	flags.StringVar(&s.taskQueue, "task-queue", "", "Temporal task queue (default: dpf-hcp-bridge- and the start of kube-system's UID)")
 	flags.StringVar(&s.temporalUI, "temporal-ui-url", "", "address of the Temporal UI, for links in status")
 	flags.StringVar(&s.logLevel, "log-level", "info", "debug, info, warn or error")

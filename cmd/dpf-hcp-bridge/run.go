@@ -154,6 +154,7 @@ func (p *process) serve(ctx context.Context, config *rest.Config) error {
 		Logger:                        p.log,
 		Metrics:                       metricsserver.Options{BindAddress: p.metricsAddress},
 		HealthProbeBindAddress:        p.probeAddress,
+		PprofBindAddress:              p.pprofAddress,
 		LeaderElection:                p.leaderElect,
 		LeaderElectionID:              "dpf-hcp-bridge-leader",
 		LeaderElectionNamespace:       p.namespaces.Own,

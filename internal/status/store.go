@@ -36,6 +36,8 @@ type Store[T Resource] struct {
 	// Progress points to the common part of a resource's status.
 	Progress func(T) *v1alpha1.Progress
 	Rules    Rules
+	// Observing, if set, is told when a workflow is about to take a full look, which answers all news up to then.
+	Observing func(kube.Key)
 }
 
 // Get reads a resource live.

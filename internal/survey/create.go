@@ -2,6 +2,7 @@ package survey
 
 import (
 	"cmp"
+	"context"
 	"net/netip"
 
 	corev1 "k8s.io/api/core/v1"
@@ -23,6 +24,15 @@ const (
 	// haNodes is how many nodes HyperShift spreads a highly available etcd over.
 	haNodes = 3
 )
+
+// IsNew says, with one read, that a survey would plan Create from its first step.
+func (s *Surveyor) IsNew(ctx context.Context, bridge *v1alpha1.DPFHCPBridge) (bool, error) {
+	if bridge.Annotations[v1alpha1.AnnotationApplied] != "" {
+		return false, nil
+	}
+	cluster, err := s.Client.Find(ctx, kube.HostedCluster, owner.HostedClusterKey(bridge))
+	return cluster == nil && err == nil, err
+}
 
 // planOpening chooses how a bridge without a cluster of its own gets one.
 func (l *look) planOpening() {
