@@ -1,0 +1,92 @@
+package step
+
+import (
+	"errors"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
+)
+
+func TestWhichRequestsHoldAnOperation(t *testing.T) {
+	aborted := handled{Abort: "a", AbortedUID: "uid", AbortedGeneration: 2}
+	for name, tc := range map[string]struct {
+		before       handled
+		retry, abort string
+		signals      Requests
+		idle         bool
+		generation   int64
+		want         bool
+	}{
+		"a new abort annotation":             {abort: "a", want: true},
+		"an abort signal":                    {signals: Requests{Abort: true}, want: true},
+		"an abort that was handled":          {before: handled{Abort: "a"}, abort: "a"},
+		"an abort with nothing to hold":      {abort: "a", idle: true},
+		"an abort stays":                     {before: aborted, abort: "a", want: true},
+		"removing the annotation lifts none": {before: aborted, want: true},
+		"a retry annotation lifts it":        {before: aborted, abort: "a", retry: "r"},
+		"a retry signal lifts it":            {before: aborted, abort: "a", signals: Requests{Retry: true}},
+		"a spec edit lifts it":               {before: aborted, abort: "a", generation: 3},
+		"a restore does not replay it":       {before: handled{Abort: "a", AbortedUID: "old", AbortedGeneration: 2}, abort: "a"},
+		"abort wins over retry":              {retry: "r", abort: "a", want: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			resource := &metav1.ObjectMeta{UID: "uid", Generation: max(tc.generation, 2), Annotations: map[string]string{
+				v1alpha1.AnnotationRetry: tc.retry, v1alpha1.AnnotationAbort: tc.abort,
+			}}
+			next := tc.before.after(resource, tc.signals, tc.idle)
+			assert.Equal(t, tc.want, next.holds(resource))
+			assert.Equal(t, []string{tc.retry, tc.abort}, []string{next.Retry, next.Abort})
+		})
+	}
+}
+
+var start = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
+
+func callFor(name string) Call {
+	return Call{Operation: v1alpha1.OperationCreate, Generation: 1, Steps: []string{"One", "Two"}, Step: name, Deadline: time.Minute}
+}
+
+func TestAStepsRecordCountsErrorsAndNotRechecks(t *testing.T) {
+	progress := &v1alpha1.Progress{}
+	recordStep(progress, callFor("One"), Result{}, errors.New("refused"), start, start)
+	recordStep(progress, callFor("One"), Waiting("Progressing", "not yet"), nil, start, start)
+	again := recordStep(progress, callFor("One"), Waiting("Progressing", "not yet"), nil, start, start)
+	done := recordStep(progress, callFor("One"), Done("made"), nil, start, start.Add(time.Second))
+
+	assert.False(t, again.news)
+	assert.EqualValues(t, 2, done.step.Attempts)
+	assert.Equal(t, "refused", done.step.LastError)
+	assert.Equal(t, "Two", progress.Operation.CurrentStep)
+	assert.Equal(t, v1alpha1.StepRunning, progress.Operation.Steps[1].State)
+}
+
+func TestAMissedDeadlineIsToldEvenAfterANewWorkflowRun(t *testing.T) {
+	progress := &v1alpha1.Progress{}
+	waiting := Waiting("Progressing", "Waiting for etcd.")
+	first := recordStep(progress, callFor("Two"), waiting, nil, start, start.Add(20*time.Second))
+	require.Equal(t, 40*time.Second, first.timeLeft)
+
+	resumed, later := callFor("Two"), start.Add(time.Minute)
+	resumed.First = true
+	late := recordStep(progress, resumed, waiting, nil, later, later)
+	assert.Equal(t, v1alpha1.ReasonDeadlineExceeded, late.step.Reason)
+	assert.Contains(t, late.step.Message, "Waiting for etcd.")
+}
+
+func TestAnOperationThatRunsAgainGetsANewRecord(t *testing.T) {
+	progress := &v1alpha1.Progress{}
+	recordStep(progress, callFor("Two"), Done("made"), nil, start, start)
+	again, later := callFor("One"), start.Add(time.Hour)
+	again.First = true
+	recordStep(progress, again, Done("made"), nil, later, later)
+
+	assert.Equal(t, later, progress.Operation.StartedAt.Time)
+	closeOperation(progress.Operation, later)
+	assert.Equal(t, v1alpha1.StepSkipped, progress.Operation.Steps[1].State)
+	assert.Empty(t, progress.Operation.CurrentStep)
+}
