@@ -61,6 +61,8 @@ func Options() (client.Options, error) {
 	}
 
 	conn := &options.ConnectionOptions
+	// The messages are small, and compressing them costs both ends more than it saves.
+	conn.GrpcCompression = &client.GrpcCompressionNone{}
 	conn.DialOptions = append(conn.DialOptions, grpc.WithConnectParams(reconnect))
 	if conn.TLS != nil {
 		fresh := reloadingTLS{TransportCredentials: credentials.NewTLS(conn.TLS), profile: profile}
