@@ -60,9 +60,6 @@ func (t *task) configureHostedCluster(ctx context.Context) (step.Result, error) 
 	if desired.ReleaseImage(live) == t.record.Release.Image {
 		t.record.Replaces = ""
 	}
-	t.Report(func(bridge *v1alpha1.DPFHCPBridge) {
-		bridge.Status.HostedClusterRef = &v1alpha1.ObjectReference{Namespace: live.GetNamespace(), Name: live.GetName()}
-	})
 	return t.done(), t.save(ctx)
 }
 
@@ -116,7 +113,13 @@ func (t *task) waitForControlPlane(ctx context.Context) (step.Result, error) {
 		}
 		t.Event(corev1.EventTypeNormal, v1alpha1.ConditionHostedClusterAvailable, "%s is available at %s.", cluster, cluster.Endpoint())
 		t.holds(v1alpha1.ConditionHostedClusterAvailable, survey.AvailableMessage(t.bridge))
+		if t.record.VIP != "" {
+			t.holds(v1alpha1.ConditionMetalLBConfigured, survey.MetalLBMessage(t.Namespaces, t.record))
+		}
 	}
-	t.Report(func(bridge *v1alpha1.DPFHCPBridge) { bridge.Status.Endpoint = cluster.Endpoint() })
+	t.Report(func(bridge *v1alpha1.DPFHCPBridge) {
+		bridge.Status.Endpoint = cluster.Endpoint()
+		bridge.Status.HostedClusterRef = &v1alpha1.ObjectReference{Namespace: bridge.Namespace, Name: bridge.Spec.ClusterName}
+	})
 	return step.Done("%s is available at %s.", cluster, cluster.Endpoint()), nil
 }

@@ -7,7 +7,6 @@ import (
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/kube"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/owner"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/survey"
 )
 
 func (t *task) configureMetalLB(ctx context.Context) (step.Result, error) {
@@ -15,10 +14,6 @@ func (t *task) configureMetalLB(ctx context.Context) (step.Result, error) {
 		if err := t.ensure(ctx, want); err != nil {
 			return step.Result{}, err
 		}
-	}
-	if t.record.HostedClusterUID == "" {
-		// Later on the condition also depends on the endpoint, which a full look checks.
-		t.holds(v1alpha1.ConditionMetalLBConfigured, survey.MetalLBMessage(t.Namespaces, t.record))
 	}
 	return t.done(), nil
 }

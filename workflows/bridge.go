@@ -23,6 +23,12 @@ func write(name, summary string) engine.Step {
 	return engine.Step{Name: name, Summary: summary, Deadline: writeDeadline}
 }
 
+// quiet is for Create, whose speed counts when a whole site is applied at once.
+func quiet(s engine.Step) engine.Step {
+	s.Quiet = true
+	return s
+}
+
 var (
 	validate         = engine.Step{Name: activities.Validate, Summary: "check the DPUCluster, Secrets, image, names and VIP"}
 	waitUntilHealthy = engine.Step{Name: activities.WaitUntilHealthy, Summary: "wait until the cluster is healthy", Deadline: startDeadline}
@@ -60,12 +66,12 @@ var Bridge = engine.Definition{
 	Child:    engine.Child{Name: csrWorkflow, IDSuffix: "/csr", Summary: "Approve the DPUs' CSRs"},
 	Operations: map[v1alpha1.OperationType][]engine.Step{
 		v1alpha1.OperationCreate: {
-			validate,
+			quiet(validate),
 			claim,
-			writeOverride,
-			configureMetalLB,
-			write(activities.CopySecrets, "copy the Secrets and make the etcd key"),
-			write(activities.ConfigureHostedCluster, "create the HostedCluster and NodePool"),
+			quiet(writeOverride),
+			quiet(configureMetalLB),
+			quiet(write(activities.CopySecrets, "copy the Secrets and make the etcd key")),
+			quiet(write(activities.ConfigureHostedCluster, "create the HostedCluster and NodePool")),
 			waitForCluster,
 			injectKubeconfig,
 			startApproval,

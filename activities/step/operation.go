@@ -28,8 +28,14 @@ func recordStep(progress *v1alpha1.Progress, call Call, result Result, failure e
 	operation := progress.Operation
 	at := slices.Index(call.Steps, call.Step)
 	for i := range operation.Steps[:at] {
-		// A resumed operation passed these in an earlier run.
-		if earlier := &operation.Steps[i]; earlier.State != v1alpha1.StepSucceeded {
+		earlier := &operation.Steps[i]
+		quiet := slices.IndexFunc(call.Unreported, func(step v1alpha1.Step) bool { return step.Name == earlier.Name })
+		switch {
+		case earlier.State == v1alpha1.StepSucceeded:
+		case quiet >= 0:
+			*earlier = call.Unreported[quiet]
+		default:
+			// A resumed operation passed it in an earlier run.
 			earlier.State, earlier.Reason, earlier.Message = v1alpha1.StepSucceeded, "", ""
 		}
 	}
@@ -88,6 +94,9 @@ func continues(operation *v1alpha1.Operation, call Call) bool {
 
 func openOperation(call Call, began time.Time) *v1alpha1.Operation {
 	operation := &v1alpha1.Operation{Type: call.Operation, Generation: call.Generation, StartedAt: stamp(began)}
+	if len(call.Unreported) > 0 {
+		operation.StartedAt = call.Unreported[0].StartedAt
+	}
 	for _, name := range call.Steps {
 		operation.Steps = append(operation.Steps, v1alpha1.Step{Name: name, State: v1alpha1.StepPending})
 	}

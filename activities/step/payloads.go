@@ -70,6 +70,10 @@ type Call struct {
 	Recorded bool `json:"recorded,omitempty"`
 	// Finishing marks a step that neither an abort, a deletion nor a newer wish may cut off.
 	Finishing bool `json:"finishing,omitempty"`
+	// Quiet lets a step that succeeds at once leave its record to the next step's status write.
+	Quiet bool `json:"quiet,omitempty"`
+	// Unreported are the records of the quiet steps since the last status write.
+	Unreported []v1alpha1.Step `json:"unreported,omitempty"`
 	// Deadline is how long the step may take before the resource is Stalled. Zero is for ever.
 	Deadline time.Duration `json:"deadline,omitempty"`
 	// Unsettled is how much longer a write of unknown outcome could land.
@@ -102,6 +106,8 @@ type Result struct {
 	Message string  `json:"message,omitempty"`
 	// RecheckAfter asks for another try, if no signal comes first.
 	RecheckAfter time.Duration `json:"recheckAfter,omitempty"`
+	// Unreported is the record of a quiet step.
+	Unreported *v1alpha1.Step `json:"unreported,omitempty"`
 	// Retried says that an earlier attempt failed, perhaps with a write still under way.
 	Retried bool `json:"retried,omitempty"`
 }

@@ -70,6 +70,14 @@ func (r *Run[T]) record(ctx context.Context, result Result, failure error) (Resu
 	if r.found != nil && r.found.Note != "" && failure == nil && result.Outcome == OutcomeWaiting {
 		result.Message += " " + r.found.Note
 	}
+	if failure == nil && result.Outcome == OutcomeDone && r.mayStayQuiet() {
+		result.Unreported = &v1alpha1.Step{
+			Name: r.Call.Step, State: v1alpha1.StepSucceeded, Attempts: 1,
+			StartedAt: stamp(r.began), FinishedAt: stamp(time.Now()), Message: status.Trim(result.Message),
+		}
+		r.tell(*result.Unreported)
+		return result, nil
+	}
 	var entry entry
 	err := r.store.Write(ctx, r.Resource, func(resource T) {
 		progress := r.store.Progress(resource)
@@ -88,13 +96,27 @@ func (r *Run[T]) record(ctx context.Context, result Result, failure error) (Resu
 		return result, err
 	}
 	if entry.news && failure == nil {
-		r.Log.Info("Step "+string(entry.step.State), "reason", entry.step.Reason, "detail", entry.step.Message)
-		if entry.step.State == v1alpha1.StepSucceeded {
-			metrics.StepFinished(string(r.Call.Operation), r.Call.Step, entry.step.FinishedAt.Sub(entry.step.StartedAt.Time))
-		}
+		r.tell(entry.step)
 	}
 	if entry.timeLeft > 0 && (result.RecheckAfter == 0 || entry.timeLeft < result.RecheckAfter) {
 		result.RecheckAfter = entry.timeLeft
 	}
 	return result, nil
+}
+
+// mayStayQuiet is false while status shows anything that the step's success would make untrue.
+func (r *Run[T]) mayStayQuiet() bool {
+	progress := r.store.Progress(r.Resource)
+	if !r.Call.Quiet || progress.LastHandledRetry != r.handled.Retry || progress.LastHandledAbort != r.handled.Abort {
+		return false
+	}
+	current := status.CurrentStep(progress)
+	return progress.Operation == nil || current != nil && current.State == v1alpha1.StepRunning && continues(progress.Operation, r.Call)
+}
+
+func (r *Run[T]) tell(step v1alpha1.Step) {
+	r.Log.Info("Step "+string(step.State), "reason", step.Reason, "detail", step.Message)
+	if step.State == v1alpha1.StepSucceeded {
+		metrics.StepFinished(string(r.Call.Operation), step.Name, step.FinishedAt.Sub(step.StartedAt.Time))
+	}
 }

@@ -90,3 +90,15 @@ func TestAnOperationThatRunsAgainGetsANewRecord(t *testing.T) {
 	assert.Equal(t, v1alpha1.StepSkipped, progress.Operation.Steps[1].State)
 	assert.Empty(t, progress.Operation.CurrentStep)
 }
+
+func TestAQuietStepsRecordArrivesWithTheNextWrite(t *testing.T) {
+	progress := &v1alpha1.Progress{}
+	quiet := v1alpha1.Step{Name: "One", State: v1alpha1.StepSucceeded, Attempts: 1, StartedAt: stamp(start), Message: "made"}
+	call, later := callFor("Two"), start.Add(time.Second)
+	call.Unreported = []v1alpha1.Step{quiet}
+	recordStep(progress, call, Result{}, errors.New("refused"), later, later)
+
+	assert.Equal(t, quiet, progress.Operation.Steps[0])
+	assert.Equal(t, start, progress.Operation.StartedAt.Time)
+	assert.Equal(t, "Two", progress.Operation.CurrentStep)
+}

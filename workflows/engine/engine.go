@@ -56,6 +56,8 @@ type Step struct {
 	RecordsIntent bool
 	// Finishing marks a step that neither an abort, a deletion nor a newer wish may cut off.
 	Finishing bool
+	// Quiet lets a step that succeeds at once share the next step's status write, which is its main cost.
+	Quiet bool
 	// IfUnsettled includes the step only while a write of unknown outcome may still land.
 	IfUnsettled bool
 	// StartsChild and StopsChild act just before the activity.
@@ -161,22 +163,21 @@ func (e *engine) operate(ctx workflow.Context, plan step.Plan) error {
 		if plan.Recorded && at <= intent {
 			continue
 		}
-		call.Step, call.Deadline, call.Finishing = s.Name, s.Deadline, s.Finishing
+		call.Step, call.Deadline, call.Finishing, call.Quiet = s.Name, s.Deadline, s.Finishing, s.Quiet
 		call.Recorded = plan.Recorded || intent >= 0 && at > intent
-		done, err := e.perform(ctx, s, call)
+		done, err := e.perform(ctx, s, &call)
 		if err != nil {
 			return err
 		}
 		if !done {
 			break
 		}
-		call.First = false
 	}
 	return e.renewIfDue(ctx)
 }
 
 // perform repeats a step until it is done, or its operation is no longer the one to do.
-func (e *engine) perform(ctx workflow.Context, s Step, call step.Call) (done bool, err error) {
+func (e *engine) perform(ctx workflow.Context, s Step, call *step.Call) (done bool, err error) {
 	if s.StartsChild || s.StopsChild {
 		e.child.want(ctx, s.StartsChild)
 	}
@@ -185,7 +186,7 @@ func (e *engine) perform(ctx workflow.Context, s Step, call step.Call) (done boo
 	for failures, rechecks := 0, 0; err == nil; call.First = false {
 		var result step.Result
 		call.Requests, call.Unsettled = e.absorb(), e.unsettled(ctx)
-		failure := execute(ctx, s, call, &result)
+		failure := execute(ctx, s, *call, &result)
 		if failure != nil || result.Retried {
 			e.UnsureSince = workflow.Now(ctx)
 		}
@@ -199,6 +200,11 @@ func (e *engine) perform(ctx workflow.Context, s Step, call step.Call) (done boo
 			return false, nil
 		}
 		e.Requests, failures = step.Requests{}, 0
+		if result.Unreported != nil {
+			call.Unreported = append(call.Unreported, *result.Unreported)
+			return true, nil
+		}
+		call.First, call.Unreported = false, nil
 		if result.Outcome == step.OutcomeDone {
 			return true, nil
 		}
