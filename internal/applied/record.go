@@ -52,6 +52,8 @@ type Record struct {
 	InfrastructurePolicy v1alpha1.AvailabilityPolicy `json:"infrastructurePolicy"`
 	NodeSelector         map[string]string           `json:"nodeSelector,omitempty"`
 	Tolerations          []corev1.Toleration         `json:"tolerations,omitempty"`
+	// FormerPlacement is what Placement gave before the last change of those two.
+	FormerPlacement string `json:"formerPlacement,omitempty"`
 
 	PullSecret Secret `json:"pullSecret"`
 	SSHKey     Secret `json:"sshKey"`
@@ -136,6 +138,12 @@ func (r *Record) String() string {
 func (r *Record) Copy() *Record {
 	copied := *r
 	return &copied
+}
+
+// Placement identifies the node selector and the tolerations.
+func (r *Record) Placement() string {
+	text, _ := json.Marshal(corev1.PodSpec{NodeSelector: r.NodeSelector, Tolerations: r.Tolerations}) // Plain fields cannot fail.
+	return owner.Digest(string(text))
 }
 
 // ServedRelease is the release that the NodePool, and so the DPUs' ignition, is on.

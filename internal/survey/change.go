@@ -3,10 +3,7 @@ package survey
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
-
-	"k8s.io/apimachinery/pkg/api/equality"
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/applied"
@@ -155,12 +152,14 @@ func (l *look) changes(record *applied.Record) []change {
 			apply: func(r *applied.Record) { r.InfrastructurePolicy = wish.InfrastructurePolicy },
 		})
 	}
-	if !maps.Equal(wish.NodeSelector, record.NodeSelector) || !equality.Semantic.DeepEqual(wish.Tolerations, record.Tolerations) {
+	if wish.Placement() != record.Placement() {
 		changes = append(changes, change{
-			what:  "set nodeSelector and tolerations",
-			apply: func(r *applied.Record) { r.NodeSelector, r.Tolerations = wish.NodeSelector, wish.Tolerations },
-			// The update under way may have left the control plane with nowhere to run.
-			repair: record.Updating,
+			what: "set nodeSelector and tolerations",
+			apply: func(r *applied.Record) {
+				r.FormerPlacement, r.NodeSelector, r.Tolerations = record.Placement(), wish.NodeSelector, wish.Tolerations
+			},
+			// The last change may have left the control plane with nowhere to run, which can show after it has ended.
+			repair: wish.Placement() == record.FormerPlacement,
 		})
 	}
 	if wish.VIP != "" && wish.VIP != record.VIP {
@@ -193,10 +192,12 @@ func (l *look) releaseChange(record *applied.Record) change {
 		live = l.cluster.Spec.Release.Image
 	}
 	served := record.ServedRelease(desired.ReleaseImage(l.get(kube.NodePool, l.local(record.NodePool))))
+	// A rollout that hangs keeps the cluster Degraded, and after a minor upgrade only a newer release can cure it.
+	forward := record.Upgrading && l.cluster != nil && l.cluster.Available() && !l.cluster.RolledOut(record.Release.Version)
 	return change{
 		what:    fmt.Sprintf("change the release from %s to %s", record.Release.Version, target.Version),
 		upgrade: true,
-		repair:  target.Image == served.Image || target.Image == live,
+		repair:  target.Image == served.Image || target.Image == live || forward,
 		apply: func(r *applied.Record) {
 			r.Release, r.NodePoolRelease, r.Replaces = target, served, ""
 			if live != target.Image {

@@ -100,6 +100,37 @@ func (l *Lab) RemoveCRDs(ctx context.Context, group CRDGroup) error {
 	return nil
 }
 
+// UseOldHyperShift changes Options.OldHyperShift on a running lab, and waits until the CRD is served that way.
+func (l *Lab) UseOldHyperShift(ctx context.Context, old bool) error {
+	l.options.OldHyperShift = old
+	crds, err := l.loadCRDs(ctx, HyperShiftCRDs)
+	if err != nil {
+		return err
+	}
+	definition := crds[slices.IndexFunc(crds, func(c *crd) bool { return c.Spec.Names.Kind == "HostedCluster" })]
+	live := &crd{}
+	if err := l.Client.Get(ctx, client.ObjectKeyFromObject(definition), live); err != nil {
+		return err
+	}
+	live.Spec.Versions = definition.Spec.Versions
+	if err := l.Client.Update(ctx, live); err != nil {
+		return err
+	}
+	return l.Management.Server.Await(ctx, func(ctx context.Context) error {
+		probe := &unstructured.Unstructured{Object: map[string]any{
+			"apiVersion": definition.Spec.Group + "/v1beta1", "kind": "HostedCluster",
+			"metadata": map[string]any{"namespace": Namespace, "name": "probe"},
+			"spec":     map[string]any{"networking": map[string]any{"allocateNodeCIDRs": "Enabled"}},
+		}}
+		// The probe is invalid either way, but an unknown field is refused first.
+		err := l.Client.Create(ctx, probe, client.DryRunAll, client.FieldValidation("Strict"))
+		if strings.Contains(fmt.Sprint(err), "unknown field") != old {
+			return fmt.Errorf("the earlier HostedCluster CRD is still served: %w", err)
+		}
+		return nil
+	})
+}
+
 // loadCRDs reads a group's CRDs, and lets those under LAB_CRDS replace or add to them.
 func (l *Lab) loadCRDs(ctx context.Context, group CRDGroup) ([]*crd, error) {
 	crds, err := l.builtInCRDs(ctx, group)

@@ -48,6 +48,7 @@ type cluster struct {
 	issued issue
 	// rollouts lists the accepted releases, newest first.
 	rollouts   []rollout
+	workersRun string
 	conditions []metav1.Condition
 	// published is the status as last written.
 	published string
@@ -60,6 +61,7 @@ type issue struct {
 }
 
 func (r *run) bringUp(ctx context.Context, c *cluster, hc *unstructured.Unstructured, b Behavior) error {
+	c.workersRun = b.WorkersRun
 	target, failure := r.lookUpRelease(standin.Text(hc, "spec", "release", "image"))
 	if b.ReconcileError != "" {
 		failure = errors.New(b.ReconcileError)

@@ -42,6 +42,8 @@ type Behavior struct {
 	Degraded bool
 	// HoldRollout accepts a new release but leaves it Partial, and the cluster Degraded.
 	HoldRollout bool
+	// WorkersRun is the version whose entry in the cluster's own history is Completed, as once the DPUs run it.
+	WorkersRun string
 	// Blocked is the message of Progressing=False with reason Blocked. No new release is accepted.
 	Blocked string
 	// InvalidRelease is the message of ValidReleaseImage=False. No new release is accepted.

@@ -83,6 +83,9 @@ func (c *cluster) status() standin.Fields {
 			own["completionTime"] = metav1.NewTime(r.superseded)
 		}
 		entry["verified"], entry["completionTime"] = false, metav1.NewTime(r.superseded)
+		if r.version.String() == c.workersRun {
+			entry["state"], entry["completionTime"] = "Completed", metav1.NewTime(r.started)
+		}
 		cluster, controlPlane = append(cluster, entry), append(controlPlane, own)
 	}
 	desired := standin.Fields{"version": c.rollouts[0].version.String(), "image": c.rollouts[0].digest}
