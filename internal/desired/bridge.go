@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"net/netip"
+	"regexp"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -56,14 +57,15 @@ metadata:
 spec:
   osImageURL: %q
 `, release.BlueFieldImage)
-	name := b.overridePrefix() + owner.Digest(release.Version, release.BlueFieldImage)
+	name := owner.Name(b.Bridge, "os", owner.Digest(release.Version, release.BlueFieldImage))
 	object := New(kube.ConfigMap, b.Local(name), b.labels(owner.Override),
 		map[string]any{"data": map[string]any{"config": config}}, Path{"data"})
 	object.Body.SetAnnotations(map[string]string{annotationVersion: release.Version, annotationImage: release.BlueFieldImage})
 	return object
 }
 
-func (b Builder) overridePrefix() string { return owner.Name(b.Bridge, "os") + "-" }
+// overrideName matches the name of any bridge's override.
+var overrideName = regexp.MustCompile(`-[0-9a-f]{12}-os-[0-9a-f]{12}$`)
 
 // ReadOverride gives the version and BlueField image that an override was made for.
 func ReadOverride(override *kube.Object) (version, blueFieldImage string) {

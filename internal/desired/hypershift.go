@@ -2,7 +2,6 @@ package desired
 
 import (
 	"fmt"
-	"strings"
 
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
 	"github.com/openshift/hypershift/api/util/ipnet"
@@ -117,13 +116,13 @@ func clusterNetworking(wanted v1alpha1.Networking) (hyperv1.ClusterNetworking, e
 }
 
 // NodePool manages no machines. It exists because it alone produces the DPUs' ignition.
-// Other people's entries in the live one's config are kept.
+// Other people's entries in the live one's config are kept. An earlier bridge's override is not: it would outlast an upgrade.
 func (b Builder) NodePool(release applied.Release, live *kube.Object) Object {
 	override := map[string]any{"name": b.Override(release).Key().Name}
 	var config []any
 	placed := false
 	for _, name := range ConfigNames(live) {
-		if !strings.HasPrefix(name, b.overridePrefix()) {
+		if !overrideName.MatchString(name) {
 			config = append(config, map[string]any{"name": name})
 		} else if !placed {
 			config, placed = append(config, override), true
