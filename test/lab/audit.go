@@ -54,11 +54,18 @@ type Audit struct {
 	mu       sync.Mutex
 	offset   int64
 	requests []Request
+	// writes repeats a small part of requests, for the tests that poll it.
+	writes []Request
 }
 
 // Requests lists the product's requests so far, in order of arrival. The server
 // logs a request just after it takes effect, so the very latest may be missing.
-func (a *Audit) Requests() ([]Request, error) {
+func (a *Audit) Requests() ([]Request, error) { return a.read(&a.requests) }
+
+// Writes is Requests without the reads.
+func (a *Audit) Writes() ([]Request, error) { return a.read(&a.writes) }
+
+func (a *Audit) read(list *[]Request) ([]Request, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	file, err := os.Open(a.path)
@@ -83,14 +90,8 @@ func (a *Audit) Requests() ([]Request, error) {
 			return nil, err
 		}
 	}
-	slices.SortStableFunc(a.requests, func(a, b Request) int { return a.Time.Compare(b.Time) })
-	return slices.Clone(a.requests), nil
-}
-
-// Writes is Requests without the reads.
-func (a *Audit) Writes() ([]Request, error) {
-	requests, err := a.Requests()
-	return slices.DeleteFunc(requests, func(r Request) bool { return !r.IsWrite() }), err
+	slices.SortStableFunc(*list, func(a, b Request) int { return a.Time.Compare(b.Time) })
+	return slices.Clone(*list), nil
 }
 
 func (a *Audit) add(line []byte) error {
@@ -109,10 +110,14 @@ func (a *Audit) add(line []byte) error {
 		return nil
 	}
 	ref := event.ObjectRef
-	a.requests = append(a.requests, Request{
+	request := Request{
 		Time: event.RequestReceivedTimestamp, Verb: event.Verb, URI: event.RequestURI,
 		Resource: ref.Resource, Subresource: ref.Subresource, Namespace: ref.Namespace, Name: ref.Name,
 		Code: event.ResponseStatus.Code, Body: string(event.RequestObject),
-	})
+	}
+	a.requests = append(a.requests, request)
+	if request.IsWrite() {
+		a.writes = append(a.writes, request)
+	}
 	return nil
 }

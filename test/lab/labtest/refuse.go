@@ -29,7 +29,7 @@ spec:
         resources: [secrets, configmaps, leases, ipaddresspools, l2advertisements, hostedclusters, nodepools, dpuclusters]
         operations: [CREATE, UPDATE, DELETE]
   matchConditions:
-    - {name: product, expression: 'request.userInfo.username == "%[2]s" || request.name == "probe"'}
+    - {name: product, expression: 'request.userInfo.username == "%[2]s" || has(request.name) && request.name == "probe"'}
   variables:
     - {name: labels, expression: '(object == null ? oldObject : object).metadata.?labels.orValue({})'}
     - {name: ours, expression: 'request.namespace == "%[1]s" || variables.labels[?"%[3]s"].orValue("") == "%[1]s"'}
