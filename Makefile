@@ -43,7 +43,7 @@ demo: lab-tools ## Run the sample on the lab until Ctrl-C; ONCE=1 deletes it and
 
 chaos: lab-tools ## Run every fault
 	CHAOS=all go test -count=1 -p 1 -parallel 8 -timeout 90m ./test/chaos ./test/provisioning $(ARGS)
-	CHAOS=all go test -count=1 -timeout 30m -run 'TestCSRFlood|HostedAPIOutage' ./test/e2e
+	CHAOS=all go test -count=1 -timeout 30m -run 'Random|TestCSRFlood|HostedAPIOutage' ./test/e2e
 
 bench: lab-tools ## Measure speed and memory on the lab
 	go run ./test/bench $(ARGS)
