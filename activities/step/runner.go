@@ -91,6 +91,9 @@ func (r *Runner[T]) observe(ctx context.Context, call Call) (Plan, error) {
 		return plan, err
 	}
 	idle := plan.Operation == ""
+	if !idle {
+		run.Log.Info("Starting "+string(plan.Operation), "operation", plan.Operation, "generation", plan.Generation, "resumed", plan.Recorded)
+	}
 	if err := run.acknowledge(work, idle); err != nil || !idle {
 		return plan, err
 	}

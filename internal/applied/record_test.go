@@ -60,3 +60,10 @@ func TestARecordThatIsNotTheBridgesOwn(t *testing.T) {
 		})
 	}
 }
+
+func TestADamagedRecordDoesNotStopCSRApproval(t *testing.T) {
+	bridge := bridgeWith("damaged")
+	assert.False(t, applied.Injected(bridge), "approval had not begun")
+	bridge.Status.DPUs = &v1alpha1.DPUsStatus{}
+	assert.True(t, applied.Injected(bridge))
+}

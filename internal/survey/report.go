@@ -31,7 +31,7 @@ func (s *Survey) Report(bridge *v1alpha1.DPFHCPBridge) {
 	for _, condition := range found.Conditions {
 		meta.SetStatusCondition(&into.Conditions, condition)
 	}
-	if approval := meta.FindStatusCondition(into.Conditions, v1alpha1.ConditionCSRApprovalActive); approval != nil && s.Record != nil && s.Record.Injected {
+	if approval := meta.FindStatusCondition(into.Conditions, v1alpha1.ConditionCSRApprovalActive); approval != nil && applied.Injected(bridge) {
 		approval.ObservedGeneration = max(approval.ObservedGeneration, s.facts.generation)
 	} else if bridge.DeletionTimestamp == nil {
 		status.Set(&into.Progress, s.facts.generation, v1alpha1.ConditionCSRApprovalActive, false, v1alpha1.ReasonPending,
