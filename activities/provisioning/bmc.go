@@ -25,20 +25,25 @@ func (r *hostRun) specLogin(ctx context.Context) (host.Login, *provisioning.Faul
 	return r.readLogin(ctx, bmc, kube.Key{Namespace: r.Host.Namespace, Name: bmc.CredentialsSecretRef.Name})
 }
 
-// cycleLogin gives the login for a cycle in flight: the user's, which may have been corrected, or else the spare.
+// cycleLogin gives the login for a cycle in flight: the user's, which may have been corrected,
+// or the spare if that is gone, or has been changed to one that the BMC does not know yet.
 func (r *hostRun) cycleLogin(ctx context.Context) (login host.Login, fault *provisioning.Fault, err error) {
-	began, now := r.Record.Reboot.BMC, r.Host.Spec.BMC
-	if now != nil && now.Address == began.Address {
-		if login, fault, err = r.specLogin(ctx); fault == nil || err != nil {
-			login.SystemID = began.SystemID
+	reboot, now := r.Record.Reboot, r.Host.Spec.BMC
+	if now != nil && now.Address == reboot.BMC.Address {
+		login, fault, err = r.specLogin(ctx)
+		login.SystemID = reboot.BMC.SystemID
+		if err != nil || fault == nil && login.Version != r.Record.Rejected {
 			return login, nil, err
 		}
+	} else {
+		fault = provisioning.Blocked(v1alpha1.ReasonBMCUnsuitable, "The cycle began at BMC %s, for which no login is left; put that back in the spec.", reboot.BMC.Address)
 	}
-	login, noSpare, err := r.readLogin(ctx, began, r.spareLoginKey())
-	if noSpare == nil || fault == nil {
-		fault = noSpare
+	spare, unusable, err := r.readLogin(ctx, reboot.BMC, r.spareLoginKey())
+	if unusable != nil || reboot.Spare == "" {
+		return login, fault, err
 	}
-	return login, fault, err
+	spare.Version = reboot.Spare
+	return spare, nil, err
 }
 
 func (r *hostRun) spareLoginKey() kube.Key {
@@ -99,7 +104,14 @@ func (r *hostRun) noteAnswer(ctx context.Context, login host.Login, fault *provi
 
 // rememberRejection gets past a conflict by itself, because repeating the step would try the password again.
 func (r *hostRun) rememberRejection(ctx context.Context, login host.Login) error {
-	reject := func(record *host.Record) { record.Rejected = login.Version }
+	reject := func(record *host.Record) {
+		if record.Reboot.Spare == login.Version {
+			record.Reboot.Spare = ""
+		}
+		if login.Secret != r.spareLoginKey() {
+			record.Rejected = login.Version
+		}
+	}
 	err := r.save(ctx, reject)
 	if !kube.IsRace(err) {
 		return err

@@ -36,7 +36,7 @@ func (r *hostRun) recordRebootRequest(ctx context.Context) (step.Result, error) 
 	bmc.CABundle, bmc.SystemID = "", system.ID
 	return step.Done("Request %s is for %d of the host's DPUs.", request.ID(), len(request.Marks)), r.disrupt(ctx, func(record *host.Record) {
 		record.Disruption.Cycles++
-		record.Reboot = host.Reboot{Request: request, Stage: v1alpha1.RebootPoweringOff, BMC: bmc}
+		record.Reboot = host.Reboot{Request: request, Stage: v1alpha1.RebootPoweringOff, BMC: bmc, Spare: login.Version}
 	})
 }
 
@@ -108,6 +108,7 @@ func (r *hostRun) advance(ctx context.Context) (step.Result, error) {
 		if fault, err = r.noteAnswer(ctx, login, system.Switch(move.Command)); fault != nil || err != nil {
 			if err == nil && fault.Reason == v1alpha1.ReasonBMCLoginRejected {
 				// This one command is known to have had no effect.
+				reboot.Spare = r.Record.Reboot.Spare
 				err = r.store(ctx, reboot)
 			}
 			return r.stranded(fault, err)
@@ -152,6 +153,10 @@ func (r *hostRun) store(ctx context.Context, next host.Reboot) error {
 // stranded ends a step that has lost touch with the BMC in the middle of a cycle.
 func (r *hostRun) stranded(fault *provisioning.Fault, err error) (step.Result, error) {
 	result, err := r.haltAtBMC(fault, err)
+	if result.Reason == v1alpha1.ReasonBMCLoginRejected && r.Record.Reboot.Spare != "" {
+		// The spare is tried next.
+		result = result.After(pollAfter(stepBegan(&r.Host.Status.Progress, r.Call)))
+	}
 	result.Message += " The host may be off. " + r.byHand()
 	return result, err
 }

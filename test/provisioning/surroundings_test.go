@@ -8,6 +8,8 @@ import (
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/datacenter"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/redfish"
 )
 
 const operatorConfigCRD = `
@@ -58,4 +60,19 @@ func TestReplacingAProfileDoesNotRepeatItsRollout(t *testing.T) {
 	now := p.waitReady()
 	assert.NotEqual(t, now.Status.Published.Revision, now.Status.Rollout.Revision)
 	assert.Empty(t, started())
+}
+
+func TestSecretThatChangesBeforeTheBMCDoesLeavesNoHostOff(t *testing.T) {
+	h := newHost(t, 1)
+	secret := h.useOwnSecret(datacenter.HostPassword)
+	h.duringFirst(redfish.ForceOff, func() {
+		assert.NoError(t, theLab.Client.Update(h.Ctx, dc.NewHostSecret(h.Namespace, secret.Name, wrongPassword)))
+	})
+	h.waitFlashed(1)
+	h.requireCycles(1)
+
+	h.request(v1alpha1.AnnotationReprovision)
+	h.waitStalled(v1alpha1.ReasonBMCLoginRejected, secret.Name)
+	assert.Equal(t, 1, h.server.Stats().FailedLogins)
+	assert.Equal(t, []int{1}, h.flashes())
 }

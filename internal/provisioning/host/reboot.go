@@ -32,6 +32,8 @@ type Reboot struct {
 	Stage v1alpha1.RebootStage `json:"stage,omitempty"`
 	// BMC is where the cycle began, and so where it ends, whatever happens to the spec. It holds no CA.
 	BMC v1alpha1.HostBMC `json:"bmc,omitzero"`
+	// Spare identifies the login with which the cycle began, for as long as the BMC has not turned it down.
+	Spare string `json:"spare,omitempty"`
 	// Commands counts the commands of this stage that may have been sent, the last at CommandAt.
 	Commands  int       `json:"commands,omitempty"`
 	CommandAt time.Time `json:"commandAt,omitzero"`
