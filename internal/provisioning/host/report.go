@@ -95,7 +95,9 @@ func (w *World) Report(host *v1alpha1.DPUHost) {
 	set(v1alpha1.ConditionRegistered, registration, fmt.Sprintf("%s and its DPUDevices are in place.", w.Node.Want))
 
 	unready := w.Unready()
-	if unready != nil && unready.Reason == v1alpha1.ReasonDPUsProvisioning {
+	if w.Host.DeletionTimestamp != nil {
+		unready = registration
+	} else if unready != nil && unready.Reason == v1alpha1.ReasonDPUsProvisioning {
 		// Work that was asked for is no cause for a warning.
 		unready.Reason = v1alpha1.ReasonProgressing
 	}
