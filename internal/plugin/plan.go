@@ -83,7 +83,7 @@ func conclude(report *view.Report) *view.Report {
 
 func problemLine(reason, message string, passing bool) view.Line {
 	if passing {
-		return view.Line{State: view.Warning, Subject: "Wait", Reason: notable(reason), Message: message}
+		return view.Line{State: view.Pending, Subject: "Wait", Reason: notable(reason), Message: message}
 	}
 	return view.Line{State: view.Failed, Subject: "Problem", Reason: reason, Message: message}
 }

@@ -3,6 +3,7 @@ package plugin
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/desired"
@@ -26,8 +27,13 @@ func (s *Session) PlanDelete(ctx context.Context, target Target) (*view.Report, 
 	if err != nil && (r.Kind == Profile || s.operator(ctx).provisioning) {
 		root.Add(unreadable("Dependents", err))
 	}
-	for _, one := range dependents {
-		root.Add(problemLine(v1alpha1.ReasonDeletionBlocked, fmt.Sprintf("The deletion would wait until %s is gone. Delete that first.", one), one.deleting()))
+	if len(dependents) > 0 {
+		names := make([]string, len(dependents))
+		for i, one := range dependents {
+			names[i] = one.String()
+		}
+		going := !slices.ContainsFunc(dependents, func(one *resource) bool { return !one.deleting() })
+		root.Add(problemLine(v1alpha1.ReasonDeletionBlocked, fmt.Sprintf("It would wait for %s to be deleted first.", kube.Few(names)), going))
 	}
 	if r.Kind == Bridge {
 		root.Add(p.bridgeRemovals(ctx, r.bridge)...)
@@ -100,7 +106,8 @@ func (p *planner) bridgeRemovals(ctx context.Context, bridge *v1alpha1.DPFHCPBri
 	case err != nil:
 		lines = append(lines, unreadable("DPUs", err))
 	case len(dpus) > 0:
-		lines = append(lines, view.Say(view.Warning, "DPUs", "%s would lose the control plane. Without it DPF cannot delete a DPU's Node, so remove the DPUs first.", kube.Few(dpus)))
+		lines = append(lines, view.Say(view.Warning, "DPUs", "%s would lose the control plane, without which DPF cannot delete a DPU's Node. Remove first: %s.",
+			view.Plural(len(dpus), "DPU"), kube.Few(dpus)))
 	}
 	return lines
 }

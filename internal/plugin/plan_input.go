@@ -138,6 +138,10 @@ func merge(live, file *kube.Object) (*kube.Object, error) {
 	if live == nil {
 		return file, nil
 	}
+	// kubectl always adds an annotation, so a file without any does not ask for all to be removed.
+	if kube.Field(file, "metadata", "annotations") == nil {
+		file.SetAnnotations(map[string]string{})
+	}
 	// Objects that were decoded from JSON encode again.
 	current, _ := json.Marshal(live.Object)
 	wanted, _ := json.Marshal(file.Object)
@@ -223,7 +227,7 @@ func (in *input) edits(after *kube.Object) []view.Line {
 		old, wanted := kube.Field(in.live, path...), kube.Field(after, path...)
 		oldFields, _ := old.(map[string]any)
 		newFields, _ := wanted.(map[string]any)
-		name := strings.Join(path, ".")
+		name := fieldName(path)
 		switch {
 		case reflect.DeepEqual(old, wanted) || path[len(path)-1] == corev1.LastAppliedConfigAnnotation:
 		case oldFields != nil || newFields != nil:
@@ -245,6 +249,18 @@ func (in *input) edits(after *kube.Object) []view.Line {
 	compare("metadata", "labels")
 	compare("metadata", "annotations")
 	return lines
+}
+
+func fieldName(path []string) string {
+	name := path[0]
+	for _, key := range path[1:] {
+		if strings.Contains(key, ".") {
+			name += "[" + key + "]"
+		} else {
+			name += "." + key
+		}
+	}
+	return name
 }
 
 // valueText writes a short value as it may be shown, and gives "" for any other.

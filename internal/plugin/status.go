@@ -35,6 +35,8 @@ type tree struct {
 	moves []view.Move
 	// told holds the messages that the tree has already.
 	told []string
+	// unjoined names a DPU that is worth asking about.
+	unjoined string
 }
 
 func (s *Session) status(ctx context.Context, r *resource, all bool) *view.Report {
@@ -63,9 +65,9 @@ func (s *Session) status(ctx context.Context, r *resource, all bool) *view.Repor
 		t.root.Items = slices.Insert(t.root.Items, 0, view.Line{State: r.state(), Subject: "Ready", Reason: notable(ready.Reason), Message: ready.Message})
 	}
 
-	report := &view.Report{Result: view.No, Items: []view.Line{t.root}, Next: t.moves}
+	report := &view.Report{Result: view.No, Reason: r.reason(), Items: []view.Line{t.root}, Next: t.moves}
 	if r.ready() {
-		report.Result = view.Yes
+		report.Result, report.Reason = view.Yes, ""
 	}
 	if workflow := r.progress.Workflow; workflow != nil {
 		report.Workflow = cmp.Or(workflow.URL, workflow.ID)
@@ -103,7 +105,7 @@ func (s *Session) brief(subject string, r *resource) view.Line {
 		why, line.State = r.condition(v1alpha1.ConditionOrchestratorHealthy), view.Failed
 	}
 	if why.Status == metav1.ConditionFalse && (r.current() || r.unattended()) {
-		line.Reason, line.Message = notable(why.Reason), why.Message
+		line.Reason, line.Message = notable(why.Reason), withoutCommand(why.Message)
 	}
 	return line
 }
@@ -122,7 +124,7 @@ func (t *tree) part(subject, name string) view.Line {
 	line := view.Line{State: view.Failed, Subject: subject, Reason: notable(condition.Reason), Message: condition.Message}
 	switch {
 	case condition.Status == metav1.ConditionTrue:
-		line.State = view.OK
+		line.State, line.Message = view.OK, strings.TrimSuffix(line.Message, ".")
 	case condition.Status == "" || condition.Reason == v1alpha1.ReasonPending || condition.Reason == v1alpha1.ReasonDeleting:
 		// Why its turn has not come is plain from the steps.
 		return view.Line{State: view.Pending, Subject: subject}
@@ -163,7 +165,7 @@ func (t *tree) operation(operation *v1alpha1.Operation) view.Line {
 }
 
 func (s *Session) stepLine(step v1alpha1.Step) view.Line {
-	line := view.Line{State: view.Working, Subject: step.Name, Reason: notable(step.Reason), Message: step.Message}
+	line := view.Line{State: view.Working, Subject: step.Name, Reason: notable(step.Reason), Message: withoutCommand(step.Message)}
 	switch step.State {
 	case v1alpha1.StepPending:
 		return view.Line{State: view.Pending, Subject: step.Name}
@@ -189,7 +191,19 @@ func (s *Session) stepLine(step v1alpha1.Step) view.Line {
 	} else if slices.Contains(awaitingPerson, step.Reason) {
 		line.State = view.Warning
 	}
+	if line.State == view.Working {
+		// An ordinary wait needs no looking up.
+		line.Reason = ""
+	}
 	return line
+}
+
+// withoutCommand drops the kubectl annotate that ends some messages. The next move gives a shorter command.
+func withoutCommand(message string) string {
+	if advice, _, found := strings.Cut(message, ", then run: kubectl annotate "); found {
+		return advice + "."
+	}
+	return message
 }
 
 // few puts the lines that need attention first, and sums up those beyond the limit.

@@ -26,11 +26,14 @@ func (t *tree) addBridge(ctx context.Context) {
 	case t.deleting():
 		t.root.Add(t.remains(ctx))
 	case t.progress.ObservedGeneration > 0:
-		t.root.Add(t.dpuCluster(), t.part("Secrets", v1alpha1.ConditionSecretsValid), t.part("Image", v1alpha1.ConditionBlueFieldImageResolved),
+		t.root.Add(t.dpuCluster(), t.part("Secrets", v1alpha1.ConditionSecretsValid), t.image(),
 			t.part("Address", v1alpha1.ConditionMetalLBConfigured), t.hostedCluster(), t.kubeconfig(), t.approval(), t.dpus(ctx))
 		t.shortenValidation()
 	}
 	t.addProfiles(ctx)
+	if len(t.moves) == 0 && t.unjoined != "" {
+		t.moves = append(t.moves, t.suggest("Ask why a DPU has not joined:", t.Key.Namespace, "why", t.Key.Name, t.unjoined))
+	}
 }
 
 // shortenValidation keeps a step from repeating, in one heap, what the parts below it say one by one.
@@ -61,6 +64,15 @@ func (t *tree) dpuCluster() view.Line {
 	}
 	if line.State == view.OK && seen.Hint != "" {
 		line.State, line.Message = view.Warning, sentence(line.Message)+" "+seen.Hint
+	}
+	return line
+}
+
+func (t *tree) image() view.Line {
+	line := t.part("BlueField image", v1alpha1.ConditionBlueFieldImageResolved)
+	// While the spec asks for another image than the one in use, the condition says more.
+	if image := t.bridge.Status.BlueFieldImage; line.State == view.OK && image != "" && strings.HasSuffix(line.Message, " "+image) {
+		line.Message = image
 	}
 	return line
 }
@@ -149,12 +161,10 @@ func (t *tree) dpus(ctx context.Context) view.Line {
 		line.Add(item)
 	}
 	line.Items = t.few(line.Items, "DPU")
-	if t.ready() && line.State == view.Working && len(line.Items) > 0 {
-		name := "DPU"
-		if line.Items[0].State != view.OK {
-			name = line.Items[0].Subject
+	if line.State == view.Working && len(line.Items) > 0 {
+		if t.unjoined = "DPU"; line.Items[0].State != view.OK {
+			t.unjoined = line.Items[0].Subject
 		}
-		t.moves = append(t.moves, t.suggest("Ask why a DPU has not joined:", t.Key.Namespace, "why", t.Key.Name, name))
 	}
 	return line
 }
@@ -190,8 +200,8 @@ func (t *tree) addProfiles(ctx context.Context) {
 	for _, profile := range profiles {
 		line := t.Session.brief(profile.word(), profile)
 		hosts := t.hosts(ctx, profile)
-		if line.Items = hosts.Items; profile.ready() {
-			line.Message = "Ready. " + hosts.Message
+		if line.Items = hosts.Items; profile.ready() && hosts.State != view.Unknown {
+			line.State, line.Message = hosts.State, hosts.Message
 		}
 		if hosts.State == view.Unknown {
 			line.Add(hosts)

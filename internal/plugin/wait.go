@@ -119,7 +119,10 @@ func (s *Session) Wait(ctx context.Context, target Target, options WaitOptions) 
 		if s.now().Sub(stalledSince) < options.Patience {
 			return nil
 		}
-		return s.outcome(view.No, r, "is stalled")
+		// The last line of progress has given the cause.
+		report := s.outcome(view.No, r, "")
+		report.Summary = fmt.Sprintf("%s is stalled: %s.", r, r.reason())
+		return report
 	})
 	if errors.Is(err, errTimedOut) {
 		goal := "not Ready"
@@ -134,6 +137,9 @@ func (s *Session) Wait(ctx context.Context, target Target, options WaitOptions) 
 // outcome says how a resource stands, why, and what to do.
 func (s *Session) outcome(result view.Result, r *resource, how string) *view.Report {
 	report := view.Answer(result, "%s %s.", r, how)
+	if !r.ready() {
+		report.Reason = r.reason()
+	}
 	if line := s.brief("", r); line.Reason != "" {
 		report.Summary += " " + line.Reason + ": " + line.Message
 	} else if !r.ready() {

@@ -229,7 +229,7 @@ func (q *inquiry) explain(ctx context.Context) (approval.Explanation, error) {
 
 func (q *inquiry) heldCSR(name string, kind csrpolicy.Kind, created metav1.Time, reason, message string) view.Line {
 	q.blame("Its %s is held by the rule %s, and the line above says what to do.", strings.TrimSpace(strings.ToLower(string(kind))+" CSR"), reason)
-	return view.Line{State: view.Failed, Subject: "CSR " + csrpolicy.Printable(name), Reason: reason, Message: fmt.Sprintf("(sent %s ago) %s", q.since(created.Time), sentence(message))}
+	return view.Line{State: view.Failed, Subject: "CSR " + csrpolicy.Printable(name), Reason: reason, Message: fmt.Sprintf("Held for %s. %s", q.since(created.Time), sentence(message))}
 }
 
 func (q *inquiry) nodeLine(node *corev1.Node) view.Line {
@@ -239,7 +239,7 @@ func (q *inquiry) nodeLine(node *corev1.Node) view.Line {
 	why := "Its kubelet has reported nothing."
 	for _, condition := range node.Status.Conditions {
 		if condition.Type == corev1.NodeReady && condition.Status == corev1.ConditionTrue {
-			return view.Say(view.OK, "Node", "Ready, registered %s ago, kubelet %s.", q.since(node.CreationTimestamp.Time), node.Status.NodeInfo.KubeletVersion)
+			return view.Say(view.OK, "Node", "Ready, and registered %s ago.", q.since(node.CreationTimestamp.Time))
 		} else if condition.Type == corev1.NodeReady && condition.Reason+condition.Message != "" {
 			why = fmt.Sprintf("Its condition says: %.300s", sentence(strings.Trim(condition.Reason+": "+condition.Message, ": ")))
 		}

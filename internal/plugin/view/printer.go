@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -77,10 +78,11 @@ func (p Printer) paint(colour, text string) string {
 func (p Printer) Report(report *Report) {
 	column := 0
 	for _, line := range report.Items {
-		column = max(column, columnFor(line, 0))
+		column = max(column, columnFor(line.Items, len("-- ")))
 	}
+	column = cmp.Or(column, columnFor(report.Items, 0))
 	for _, line := range report.Items {
-		p.tree(line, "", "", column)
+		p.tree(line, "", "", column, widest(report.Items))
 	}
 	gap := len(report.Items) > 0
 	section := func() {
@@ -122,22 +124,34 @@ func (p Printer) Text(text string) {
 // Progress prints one line of a list whose other lines are not known yet.
 func (p Printer) Progress(line Line) {
 	const column = 29
-	p.tree(line, "", "", column)
+	p.tree(line, "", "", column, 0)
 }
 
-// columnFor gives the column in which the messages of a tree can start.
-func columnFor(line Line, indent int) int {
-	column := indent + width(Clean(line.Subject)) + len("x   ")
-	if column > maxColumn || line.Message+line.Reason == "" || indent == 0 && len(line.Items) > 0 && strings.Contains(line.Subject, "/") {
-		column = 0
-	}
-	for _, item := range line.Items {
-		column = max(column, columnFor(item, indent+3))
+// gutter is the room for a line's mark, and for the gap after its subject.
+const gutter = 4
+
+// columnFor gives the column in which the messages of some trees can start.
+func columnFor(lines []Line, indent int) (column int) {
+	for _, line := range lines {
+		if own := indent + width(Clean(line.Subject)) + gutter; own <= maxColumn {
+			column = max(column, own)
+		}
+		column = max(column, columnFor(line.Items, indent+len("-- ")))
 	}
 	return column
 }
 
-func (p Printer) tree(line Line, branch, trunk string, column int) {
+func widest(lines []Line) (subject int) {
+	for _, line := range lines {
+		if line.Message != "" {
+			subject = max(subject, width(Clean(line.Subject)))
+		}
+	}
+	return subject
+}
+
+// tree prints a line and those under it. Messages start in the report's column, but short ones line up after long sibling subjects.
+func (p Printer) tree(line Line, branch, trunk string, column, siblings int) {
 	mark, subject, style := marks[line.State], Clean(line.Subject), ""
 	if line.State == Pending {
 		style = faint
@@ -151,7 +165,7 @@ func (p Printer) tree(line Line, branch, trunk string, column int) {
 	if len(line.Items) > 0 {
 		rails += "│"
 	}
-	column = max(column, width(trunk)+4)
+	column = max(column, width(trunk)+gutter)
 	margin := p.paint(faint, rails) + strings.Repeat(" ", column-width(rails))
 
 	reason, text := Clean(line.Reason), Clean(line.Message)
@@ -159,27 +173,28 @@ func (p Printer) tree(line Line, branch, trunk string, column int) {
 		reason += ":"
 		text = strings.TrimSpace(reason + " " + text)
 	}
-	start := max(column, used+2)
-	if start > column && len(p.wrap(text, start)) > 1 || p.Width > 0 && start > column && start+width(text) > p.Width && text != "" {
-		// Beside a long subject there is too little room.
-		fmt.Fprintln(p.Out, head)
-		head, used, start = margin, column, column
-	}
-	for i, part := range p.wrap(text, start) {
-		switch rest, found := strings.CutPrefix(part, reason); {
-		case part == "":
+	start := max(column, width(branch)+siblings+gutter, used+2)
+	if p.Width > 0 && text != "" && start+width(text) > p.Width {
+		if start = column; used+2 > column {
 			fmt.Fprintln(p.Out, head)
-		case i > 0:
-			fmt.Fprintln(p.Out, margin+part)
-		case found:
-			fmt.Fprintln(p.Out, head+strings.Repeat(" ", start-used)+p.paint(mark.colour, reason)+rest)
+			head, used = margin, column
 		}
 	}
+	parts := p.wrap(text, start)
+	if parts[0] != "" {
+		head += strings.Repeat(" ", start-used)
+	}
+	if rest, found := strings.CutPrefix(parts[0], reason); found {
+		parts[0] = p.paint(mark.colour, reason) + rest
+	}
+	fmt.Fprintln(p.Out, head+strings.Join(parts, "\n"+margin))
+
+	siblings = widest(line.Items)
 	for i, item := range line.Items {
 		if i < len(line.Items)-1 {
-			p.tree(item, trunk+"├─ ", trunk+"│  ", column)
+			p.tree(item, trunk+"├─ ", trunk+"│  ", column, siblings)
 		} else {
-			p.tree(item, trunk+"└─ ", trunk+"   ", column)
+			p.tree(item, trunk+"└─ ", trunk+"   ", column, siblings)
 		}
 	}
 }

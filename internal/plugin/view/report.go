@@ -90,8 +90,10 @@ const (
 type Report struct {
 	Result  Result `json:"result"`
 	Summary string `json:"summary,omitempty"`
-	Items   []Line `json:"items,omitempty"`
-	Next    []Move `json:"next,omitempty"`
+	// Reason is that of the resource's Ready condition, where the summary is about one that is not Ready.
+	Reason string `json:"reason,omitempty"`
+	Items  []Line `json:"items,omitempty"`
+	Next   []Move `json:"next,omitempty"`
 	// Workflow is the Temporal workflow's URL, or else its ID.
 	Workflow string `json:"workflow,omitempty"`
 }
