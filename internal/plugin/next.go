@@ -56,7 +56,7 @@ func (s *Session) nextMoves(r *resource) []view.Move {
 // needsRetry holds the reasons after which a profile or a host does nothing more unless it is asked to.
 var needsRetry = map[string]bool{
 	v1alpha1.ReasonRolloutStopped: true, v1alpha1.ReasonBFBDownloadFailed: true, v1alpha1.ReasonDriftDetected: true,
-	v1alpha1.ReasonDPUFailed: true, v1alpha1.ReasonRebootLimitReached: true,
+	v1alpha1.ReasonDPUFailed: true, v1alpha1.ReasonRebootLimitReached: true, v1alpha1.ReasonPowerCommandIgnored: true,
 }
 
 func lostUID(bridge *v1alpha1.DPFHCPBridge) string {

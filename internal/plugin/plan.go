@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -95,7 +96,7 @@ func (p *planner) judge(ctx context.Context, kind Kind, in *input) {
 	var lines []view.Line
 	switch {
 	case err != nil:
-	case len(in.refused) > 0 && (kind != Bridge || slices.ContainsFunc(in.refused, namesSomething)):
+	case len(in.refused) > 0 && (kind != Bridge || r.bridge.Spec.ClusterName == "" || slices.ContainsFunc(in.refused, namesSomething)):
 		// The rules count on the schema.
 		return
 	case r.deleting():
@@ -112,7 +113,9 @@ func (p *planner) judge(ctx context.Context, kind Kind, in *input) {
 	}
 	if refused {
 		lines = slices.DeleteFunc(lines, func(line view.Line) bool {
-			return line.State != view.Failed || slices.ContainsFunc(in.refused, func(field string) bool { return strings.HasPrefix(line.Message, field) })
+			field := aboutField.FindStringSubmatch(line.Message)
+			told := field != nil && slices.ContainsFunc(in.line.Items, func(refusal view.Line) bool { return strings.Contains(refusal.Message, field[1]) })
+			return told || line.State != view.Failed
 		})
 	} else if err != nil {
 		lines = append(lines, unreadable("Rules", err))
@@ -120,9 +123,11 @@ func (p *planner) judge(ctx context.Context, kind Kind, in *input) {
 	in.line.Add(lines...)
 }
 
+var aboutField = regexp.MustCompile(`^spec\.(\w+)`)
+
 // namesSomething says whether a bridge's field is needed to look its surroundings up.
 func namesSomething(field string) bool {
-	return field == "spec" || strings.Contains(field, "Ref") || strings.HasPrefix(field, "metadata") ||
+	return strings.Contains(field, "Ref") || strings.HasPrefix(field, "metadata") ||
 		slices.Contains([]string{"spec.clusterName", "spec.clusterType", "spec.etcdStorageClass", "spec.ocpReleaseImage"}, field)
 }
 

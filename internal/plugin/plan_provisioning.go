@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/claim"
@@ -82,7 +83,8 @@ func (p *planner) planHost(ctx context.Context, wanted *v1alpha1.DPUHost) ([]vie
 		if states[wanted], err = p.ledger().Check(ctx, holder, wanted); err != nil {
 			return lines, err
 		}
-		if rival := states[wanted].Rival; rival != "" {
+		told := fault != nil && strings.Contains(strings.ToUpper(fault.Message), " "+wanted.Thing+" ")
+		if rival := states[wanted].Rival; rival != "" && !told {
 			lines = append(lines, faultLine(host.InUse(wanted, rival)))
 		}
 	}

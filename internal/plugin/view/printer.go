@@ -237,18 +237,17 @@ func (p Printer) Table(rows [][]string) {
 // Encode writes a value as "json" or "yaml".
 func Encode(out io.Writer, format string, value any) error {
 	encoded, err := json.MarshalIndent(value, "", "  ")
+	encoded = []byte(escapeControls(string(encoded)) + "\n")
 	if err == nil && format == "yaml" {
-		encoded, err = yaml.JSONToYAML([]byte(escapeControls(string(encoded))))
-	} else {
-		encoded = []byte(escapeControls(string(encoded)) + "\n")
+		encoded, err = yaml.JSONToYAML(encoded)
 	}
 	if err == nil {
-		_, err = out.Write(encoded)
+		_, err = io.WriteString(out, escapeControls(string(encoded)))
 	}
 	return err
 }
 
-// escapeControls finishes what encoding/json begins: it lets through controls above ASCII, on which some terminals act.
+// escapeControls finishes what the encoders begin: they let through controls above ASCII, on which some terminals act.
 func escapeControls(encoded string) string {
 	var escaped strings.Builder
 	for _, r := range encoded {
