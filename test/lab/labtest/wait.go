@@ -35,8 +35,10 @@ func timeoutFromEnv() time.Duration {
 // last error, the bridge's status and what the product logged about it.
 func (f *Fixture) Eventually(check func() error) {
 	f.T.Helper()
-	deadline := time.Now().Add(Timeout)
-	for pause := 20 * time.Millisecond; ; pause = min(2*pause, 250*time.Millisecond) {
+	began := time.Now()
+	deadline := began.Add(Timeout)
+	// A long wait polls slowly, or many of them would starve the servers that they wait for.
+	for pause := 20 * time.Millisecond; ; pause = min(2*pause, max(250*time.Millisecond, time.Since(began)/5), time.Second) {
 		err := check()
 		if err == nil {
 			return

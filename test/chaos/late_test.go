@@ -1,0 +1,95 @@
+package chaos
+
+import (
+	"net/http"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/faultproxy"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/labtest"
+)
+
+// lateness is how long after its timeout a write lands at most. The product allows for a
+// whole further timeout; the rest is room for a slow test machine.
+const lateness = requestTimeout / 2
+
+// lateWrite times out, and lands after its bridge was deleted.
+type lateWrite struct {
+	write
+	// successor removes the bridge by force and applies it again.
+	successor bool
+}
+
+func (l lateWrite) String() string {
+	if l.successor {
+		return l.write.String() + " meets a new bridge"
+	}
+	return l.write.String() + " meets the deletion"
+}
+
+func TestAWriteThatLandsLate(t *testing.T) {
+	t.Parallel()
+	var cases []lateWrite
+	for _, w := range everyWrite(t) {
+		// Only a create has no precondition. The patches of other projects' objects show that theirs holds.
+		ownResource := strings.Contains(w.kind, "dpfhcpbridges")
+		if w.operation.kind != v1alpha1.OperationDelete && !ownResource && !strings.HasPrefix(w.kind, http.MethodDelete) {
+			cases = append(cases, lateWrite{w, false}, lateWrite{w, true})
+		}
+	}
+	together(t, sample(cases, 6), func(t *testing.T, l lateWrite) {
+		s := l.operation.prepare(t)
+		held, abandoned, landed := make(chan struct{}), make(chan struct{}), make(chan struct{})
+		worstMoment := make(chan struct{})
+		deliver := sync.OnceFunc(func() { close(worstMoment) })
+		var caught atomic.Bool
+		s.inject(func(w *faultproxy.Write, at point) {
+			switch {
+			case at == l.point && caught.CompareAndSwap(false, true):
+				defer close(landed)
+				close(held)
+				<-w.Abandoned()
+				close(abandoned)
+				select {
+				case <-worstMoment:
+				case <-time.After(lateness):
+				}
+			case caught.Load() && (l.successor && at.kind == l.kind || !l.successor && changesFinalizers(w)):
+				// It gets in just ahead of the new bridge's own write, or of the end of the clean-up.
+				deliver()
+				<-landed
+			}
+			s.forward(w)
+		})
+		l.operation.begin(s)
+		s.await(held, "the write")
+
+		if !l.successor {
+			s.Delete()
+			s.await(landed, "the late write")
+			s.requireGone()
+			return
+		}
+		manifest := s.Get()
+		s.removeByForce()
+		s.await(abandoned, "the write's timeout")
+		delete(manifest.Annotations, v1alpha1.AnnotationApplied)
+		s.applyAgain(manifest.Spec, manifest.Annotations)
+		s.await(landed, "the late write")
+		s.requireSound()
+	})
+	t.Logf("there are %d late writes to try", len(cases))
+}
+
+func (s *site) await(done <-chan struct{}, what string) {
+	s.T.Helper()
+	select {
+	case <-done:
+	case <-time.After(labtest.Timeout):
+		s.T.Fatalf("still waiting for %s after %s", what, labtest.Timeout)
+	}
+}
