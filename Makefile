@@ -48,8 +48,8 @@ chaos: lab-tools ## Run every fault
 bench: lab-tools ## Measure speed and memory on the lab
 	go run ./test/bench $(ARGS)
 
-histories: lab-tools ## Record the workflow histories that the replay test reads
-	RECORD_HISTORIES=1 go test -count=1 -timeout 20m ./test/histories
+histories: lab-tools ## Record a new set of workflow histories; SET names it (default: the version)
+	RECORD_HISTORIES=$(or $(SET),$(VERSION)) go test -count=1 -timeout 20m ./test/histories
 
 dist: lab-tools ## Build the binaries, the packaged chart and checksums into dist/
 	hack/dist.sh $(VERSION)
