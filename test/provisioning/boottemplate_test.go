@@ -30,7 +30,7 @@ func (p *profile) template() (string, ignition.Contents) {
 }
 
 func TestBootTemplateKeepsDPFsPlaceholders(t *testing.T) {
-	h := newHost(t, 1)
+	h := newHost(t, 1).withoutReboots()
 	name := h.apply().waitFlashed(1).Status.DPUs[0].Name
 	text, _ := commonProfile(t).template()
 	assert.True(t, strings.HasPrefix(text, "hostname={{ .DPUHostName }}\nignition="))
@@ -117,7 +117,7 @@ func TestUpgradeRotationAndVIPMoveEachOutdateHosts(t *testing.T) {
 	s := ownSite(t)
 	s.ReserveHosted().Apply()
 	p := s.newProfile().apply()
-	h := p.newHost(1).up()
+	h := p.newHost(1).withoutReboots().up()
 	_, first := p.template()
 	published := func(what string, carries func(ignition.Contents) bool) {
 		t.Helper()

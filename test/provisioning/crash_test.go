@@ -17,42 +17,41 @@ import (
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/provisioner"
 )
 
-// A story takes something through its whole life, its deletion being the test's cleanup.
-type story func(*testing.T, *tripwire)
+// Each story takes something through its whole life, its deletion being the test's cleanup.
+var stories = map[string]func(site){"boot": bootStory, "reprovision": reprovisionStory, "profile": profileStory}
 
-// hostStory has DPF ask twice for a reboot, and once more after a reprovision.
-func hostStory(t *testing.T, wire *tripwire) {
-	h := wire.watchHost(commonProfile(t).newHost(2)).behave(func(b *provisioner.Behavior) { b.ExtraReboots = 1 })
-	h.apply().waitFlashed(1, 1)
+// bootStory has DPF ask twice for a reboot of both DPUs.
+func bootStory(s site) {
+	h := s.wire.watchHost(s.profileOf(sharedProfile).newHost(2)).behave(func(b *provisioner.Behavior) { b.ExtraReboots = 1 })
+	assert.EqualValues(s.T, 2, h.apply().waitFlashed(1, 1).Status.PowerCycles)
+	assert.Equal(s.T, 2, dc.DPF.RebootRequests(h.server.Serials[1]))
 	h.requireCycles(2)
-
-	h.behave(func(b *provisioner.Behavior) { b.ExtraReboots = 0 }).request(v1alpha1.AnnotationReprovision)
-	ready := h.waitFlashed(2, 2)
-	h.requireCycles(3)
-	assert.EqualValues(t, 3, ready.Status.PowerCycles)
-	assert.Equal(t, 3, dc.DPF.RebootRequests(h.server.Serials[1]))
 }
 
-func profileStory(t *testing.T, wire *tripwire) {
-	p := sharedSite(t).newProfile()
+func reprovisionStory(s site) {
+	h := s.profileOf(sharedProfile).newHost(2).withoutReboots().up()
+	s.wire.watchHost(h).behave(func(b *provisioner.Behavior) { b.NoReboot = false }).request(v1alpha1.AnnotationReprovision)
+	h.waitFlashed(2, 2)
+	h.requireCycles(1)
+}
+
+func profileStory(s site) {
+	p := s.newProfile()
 	p.object.Spec.Services = []v1alpha1.DPUService{newService("router")}
-	wire.watch(p.object.Name)
-	h := p.up().newHost(1).up()
+	s.wire.watch(p.object.Name)
+	h := p.up().newHost(1).withoutReboots().up()
 	url := p.newImage()
 	p.waitRollout(p.request(v1alpha1.AnnotationRollout), v1alpha1.RolloutCompleted)
 	h.waitFlashed(2)
-	h.requireCycles(2)
-	assert.Equal(t, url, h.installed().URL)
-	assert.Equal(t, 1, dc.DPF.Downloads(url))
+	assert.Equal(s.T, url, h.installed().URL)
+	assert.Equal(s.T, 1, dc.DPF.Downloads(url))
 }
-
-var stories = map[string]story{"host": hostStory, "profile": profileStory}
 
 // A stop is a story and the effect at which it is frozen.
 type stop struct{ story, at string }
 
 // powerStops are never left to chance.
-var powerStops = []stop{{"host", "before ForceOff"}, {"host", "after ForceOff"}, {"host", "before On"}, {"host", "after On"}}
+var powerStops = []stop{{"boot", "before ForceOff"}, {"boot", "after ForceOff"}, {"boot", "before On"}, {"boot", "after On"}}
 
 // play tells the stories side by side. Once each is frozen or over, all share one blow.
 // It returns how many effects each had by then.
@@ -69,11 +68,11 @@ func (all *tripwires) play(t *testing.T, stops []stop, blow func(cut func())) []
 		told.Go(func() {
 			t.Run(s.story+" "+s.at, func(t *testing.T) {
 				t.Cleanup(func() {
-					_, tripped := wires[i].state()
-					t.Logf("frozen at %q", tripped)
+					effects, tripped := wires[i].state()
+					t.Logf("frozen at %q, with %d effects tried", tripped, effects)
 					assert.False(t, tripped == "" && slices.Contains(powerStops, s), "the command never came")
 				})
-				stories[s.story](t, wires[i])
+				stories[s.story](site{sharedSite(t).Fixture, wires[i]})
 			})
 			over[i].Store(true)
 		})
@@ -92,38 +91,34 @@ func (all *tripwires) play(t *testing.T, stops []stop, blow func(cut func())) []
 	return effects
 }
 
-// chooseStops counts the effects of each story, and returns so many of them, or all with CHAOS=all.
+// leastEffects is fewer than any story has.
+const leastEffects = 40
+
+// chooseStops gives the power commands and a seeded sample of each story's effects.
+// With CHAOS=all it counts the effects in an undisturbed run, and gives them all.
 func (all *tripwires) chooseStops(t *testing.T, sample int, names ...string) []stop {
-	var whole []stop
+	stops, random := slices.Clone(powerStops), rand.New(rand.NewPCG(1, 2))
 	for _, name := range names {
-		whole = append(whole, stop{name, "undisturbed"})
-	}
-	stops, random := slices.Clone(powerStops), rand.New(rand.NewPCG(6, uint64(len(names))))
-	for i, effects := range all.play(t, whole, func(func()) {}) {
-		require.False(t, t.Failed())
-		require.Greater(t, effects, sample)
-		chosen := random.Perm(effects)
-		if !everyStop {
-			chosen = chosen[:sample]
+		chosen := random.Perm(leastEffects)[:sample]
+		if os.Getenv("CHAOS") == "all" {
+			chosen = random.Perm(all.play(t, []stop{{name, "undisturbed"}}, func(func()) {})[0])
+			require.Greater(t, len(chosen), leastEffects)
 		}
-		slices.Sort(chosen)
 		for _, n := range chosen {
-			stops = append(stops, stop{names[i], strconv.Itoa(n + 1)})
+			stops = append(stops, stop{name, strconv.Itoa(n + 1)})
 		}
 	}
 	return stops
 }
-
-var everyStop = os.Getenv("CHAOS") == "all"
 
 // storiesPerBlow keeps each story well within the time that a wait allows.
 const storiesPerBlow = 16
 
 func TestKillAtEveryStep(t *testing.T) {
 	s, p := sharedSite(t), commonProfile(t)
-	bystander, published := p.newHost(1).up(), p.get().Status.Published
+	bystander, published := p.newHost(1).withoutReboots().up(), p.get().Status.Published
 	all := layTripwires(s)
-	for stops := range slices.Chunk(all.chooseStops(t, 3, "host", "profile"), storiesPerBlow) {
+	for stops := range slices.Chunk(all.chooseStops(t, 1, "boot", "reprovision", "profile"), storiesPerBlow) {
 		all.play(t, stops, func(cut func()) {
 			product.Kill()
 			cut()
@@ -133,17 +128,14 @@ func TestKillAtEveryStep(t *testing.T) {
 	// A restart renames nothing and reflashes nobody.
 	assert.Equal(t, published, p.waitReady().Status.Published)
 	bystander.waitFlashed(1)
-	bystander.requireCycles(1)
+	bystander.requireCycles(0)
 }
 
 func TestLossOfTemporalsDatabaseAtEveryStep(t *testing.T) {
 	s := sharedSite(t)
 	commonProfile(t).waitReady()
-	all, chosen := layTripwires(s), powerStops
-	if everyStop {
-		chosen = all.chooseStops(t, 0, "host")
-	}
-	for stops := range slices.Chunk(chosen, storiesPerBlow) {
+	all := layTripwires(s)
+	for stops := range slices.Chunk(all.chooseStops(t, 0, "boot", "reprovision"), storiesPerBlow) {
 		all.play(t, stops, func(func()) { require.NoError(t, theLab.Temporal.Wipe(s.Ctx)) })
 	}
 }

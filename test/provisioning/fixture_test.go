@@ -163,6 +163,11 @@ func (h *host) behave(change func(*provisioner.Behavior), indexes ...int) *host 
 	return h
 }
 
+// withoutReboots saves time in a test that is not about power.
+func (h *host) withoutReboots() *host {
+	return h.behave(func(b *provisioner.Behavior) { b.NoReboot = true })
+}
+
 // stopAt keeps DPUs in a phase, or lets them go on if it is empty.
 func (h *host) stopAt(phase string, indexes ...int) *host {
 	return h.behave(func(b *provisioner.Behavior) { b.StopAt = phase }, indexes...)

@@ -61,7 +61,7 @@ func TestDPUThatSlipsPastTheHoldGetsNoCycleWithoutApproval(t *testing.T) {
 }
 
 func TestPausedHostIsLeftAlone(t *testing.T) {
-	h := newHost(t, 1)
+	h := newHost(t, 1).withoutReboots()
 	h.object.Spec.Paused = true
 	h.apply().waitPaused()
 	assert.Nil(t, h.dpf(0).Device)
@@ -137,7 +137,7 @@ func TestReadyPhaseWithASilentNodeIsNotReady(t *testing.T) {
 
 // The stand-in, like DPF, reads the kubeconfig only under super-admin.conf.
 func TestServingCertificateIsIssuedBeforeTheDPUIsReady(t *testing.T) {
-	h := newHost(t, 1).stopAt(provisioner.NodeEffectRemoval).apply()
+	h := newHost(t, 1).withoutReboots().stopAt(provisioner.NodeEffectRemoval).apply()
 	name := h.waitPhases(provisioner.NodeEffectRemoval).Status.DPUs[0].Name
 	csr, err := kubelet.New(h.Hosted().Config, name).ServingRequest().Send(h.Ctx, h.Hosted().Config)
 	require.NoError(t, err)
@@ -170,7 +170,7 @@ func TestOutsideEditsAreDriftUntilRetry(t *testing.T) {
 		"DPUNode":   {func(o provisioner.Objects) *unstructured.Unstructured { return o.Node }, `{"spec":{"nodeRebootMethod":{"external":null,"hostAgent":{}}}}`},
 	} {
 		t.Run(name, func(t *testing.T) {
-			h := newHost(t, 1).up()
+			h := newHost(t, 1).withoutReboots().up()
 			before := c.object(h.dpf(0))
 			h.Patch(before.DeepCopy(), c.patch)
 			h.waitCondition(v1alpha1.ConditionRegistered, metav1.ConditionFalse, v1alpha1.ReasonDriftDetected, name, before.GetName())
@@ -184,7 +184,7 @@ func TestOutsideEditsAreDriftUntilRetry(t *testing.T) {
 }
 
 func TestSomeoneElsesDPUDeviceIsLeftAlone(t *testing.T) {
-	h := newHost(t, 1)
+	h := newHost(t, 1).withoutReboots()
 	foreign := dpf.Object("DPUDevice", lab.DPFNamespace, uniqueName("foreign"))
 	foreign.Object["spec"] = standin.Fields{"serialNumber": h.server.Serials[0]}
 	h.Create(foreign)

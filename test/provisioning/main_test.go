@@ -54,16 +54,37 @@ func setUp(ctx context.Context, l *lab.Lab) (err error) {
 }
 
 // site is a bridge with the inputs that its profiles and hosts share.
-type site struct{ *labtest.Fixture }
+type site struct {
+	*labtest.Fixture
+	// wire is set in a test that freezes the product.
+	wire *tripwire
+}
+
+// Eventually does not count the time for which the product is frozen.
+func (s site) Eventually(check func() error) {
+	s.T.Helper()
+	frozen := false
+	s.Fixture.Eventually(func() error {
+		s.T.Helper()
+		if frozen = s.wire != nil && s.wire.frozen(); frozen {
+			return nil
+		}
+		return check()
+	})
+	if frozen {
+		<-s.wire.cutOff
+		s.Fixture.Eventually(check)
+	}
+}
 
 // sharedSite is for a test that leaves the bridge as it is.
 func sharedSite(t *testing.T) site {
-	return site{&labtest.Fixture{T: t, Lab: theLab, Ctx: context.Background(), Namespace: sharedBridge.Namespace, Bridge: sharedBridge.DeepCopy()}}
+	return site{Fixture: &labtest.Fixture{T: t, Lab: theLab, Ctx: context.Background(), Namespace: sharedBridge.Namespace, Bridge: sharedBridge.DeepCopy()}}
 }
 
 // ownSite has a bridge of the test's own, which is not created yet.
 func ownSite(t *testing.T) site {
-	s := site{labtest.New(t, theLab)}
+	s := site{Fixture: labtest.New(t, theLab)}
 	s.Create(dc.NewInputs(s.Namespace)...)
 	return s
 }

@@ -61,7 +61,7 @@ func TestServicesAndTheLongestNames(t *testing.T) {
 	p.object.Name = strings.Repeat("p", 63)
 	p.object.Spec.Services = []v1alpha1.DPUService{newService(service)}
 	p.object.Spec.Chains = []runtime.RawExtension{*raw(`{"ports":[{"service":{"name":"` + service + `","interface":"p0_if"}}]}`)}
-	h := p.apply().newHost(1)
+	h := p.apply().newHost(1).withoutReboots()
 	h.object.Name = strings.Repeat("h", 63)
 	assert.LessOrEqual(t, len(h.apply().waitFlashed(1).Status.DPUs[0].Name), 63)
 
@@ -86,7 +86,7 @@ func TestNothingNamesABFBUntilItIsDownloaded(t *testing.T) {
 	url := p.object.Spec.BFB.URL
 	dc.DPF.SetSource(url, func(s *provisioner.Source) { s.Slow, s.Failures = true, 1 })
 	p.apply().waitBlocked(v1alpha1.ReasonBFBDownloading)
-	h := p.newHost(1).apply()
+	h := p.newHost(1).withoutReboots().apply()
 	h.waitBlocked(v1alpha1.ReasonProfileNotReady, p.key().String())
 	assert.Empty(t, p.made(setKind))
 
@@ -140,14 +140,14 @@ func TestInvalidProfileIsReportedAndResumesOnceMended(t *testing.T) {
 
 // DPF prefers the fullest DPUCluster, which is not this test's.
 func TestDPUsLandOnlyInTheirClusterAndNeverExceedMaxNodes(t *testing.T) {
-	newHost(t, 1).up()
+	newHost(t, 1).withoutReboots().up()
 	s := ownSite(t)
 	s.DPUCluster.Object["spec"].(standin.Fields)["maxNodes"] = int64(3)
 	p := s.newProfile().apply()
 	p.waitBlocked(v1alpha1.ReasonBridgeNotFound, s.Key().String())
 	s.Apply()
 
-	hosts := []*host{p.newHost(2), p.newHost(2)}
+	hosts := []*host{p.newHost(2).withoutReboots(), p.newHost(2).withoutReboots()}
 	s.Create(hosts[0].object, hosts[1].object)
 	p.waitHosts(v1alpha1.HostCounts{Total: 2, Ready: 1})
 	if hosts[0].flashes()[0] == 0 {

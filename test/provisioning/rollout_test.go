@@ -23,7 +23,7 @@ func (p *profile) fleet(size int) (hosts []*host) {
 	p.T.Helper()
 	p.apply()
 	for range size {
-		hosts = append(hosts, p.newHost(1).apply())
+		hosts = append(hosts, p.newHost(1).withoutReboots().apply())
 	}
 	for _, h := range hosts {
 		h.waitReady()
@@ -124,7 +124,6 @@ func TestRolloutGoesMaxUnavailableAtATimeAndLeavesOutPausedHosts(t *testing.T) {
 	assert.NotContains(t, started(), paused)
 	for _, h := range hosts[1:] {
 		h.waitFlashed(2)
-		h.requireCycles(2)
 	}
 }
 

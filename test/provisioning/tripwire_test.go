@@ -41,10 +41,8 @@ type tripwire struct {
 
 // pass reports whether an effect may happen.
 func (w *tripwire) pass(ctx context.Context, what string) bool {
-	select {
-	case <-w.cutOff:
+	if w.isCut() {
 		return true
-	default:
 	}
 	w.mu.Lock()
 	if w.effects++; w.tripped == "" && (w.at == what || w.at == strconv.Itoa(w.effects)) {
@@ -59,6 +57,20 @@ func (w *tripwire) pass(ctx context.Context, what string) bool {
 		}
 	}
 	return !frozen
+}
+
+func (w *tripwire) isCut() bool {
+	select {
+	case <-w.cutOff:
+		return true
+	default:
+		return false
+	}
+}
+
+func (w *tripwire) frozen() bool {
+	_, tripped := w.state()
+	return tripped != "" && !w.isCut()
 }
 
 func (w *tripwire) state() (effects int, tripped string) {
