@@ -79,8 +79,11 @@ func (r *profileRun) giveTurns(ctx context.Context, round profile.Round) (step.R
 	if len(busy) == 0 {
 		busy = round.Queued
 	}
-	return step.Waiting(v1alpha1.ReasonRollingOut, "Rolling out revision %s: waiting for %s to be Ready, with %d more to go.",
-		r.Record.Rollout.Revision, profile.Names(busy), len(round.Queued)), nil
+	result := step.Waiting(v1alpha1.ReasonRollingOut, "Rolling out revision %s: waiting for %s to be Ready.", r.Record.Rollout.Revision, profile.Names(busy))
+	if len(round.Queued) > 0 {
+		result.Message += fmt.Sprintf(" Hosts still to go: %d.", len(round.Queued))
+	}
+	return result, nil
 }
 
 // resumeRollout passes a retry on to the hosts at which the rollout has stopped.

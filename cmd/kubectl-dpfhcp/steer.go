@@ -50,6 +50,7 @@ func confirm(ctx context.Context, warning string) error {
 	}()
 	select {
 	case <-ctx.Done():
+		fmt.Fprintln(os.Stderr)
 	case answer := <-answered:
 		if answer == "y" || answer == "yes" {
 			return nil

@@ -7,6 +7,7 @@ import (
 	"net/http/httptest"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -78,6 +79,9 @@ func (f *frozen) session(t *testing.T) *Session {
 var apiPath = regexp.MustCompile(`^/(?:api|apis/([^/]+))/[^/]+(?:/namespaces/([^/]+)/([^/]+)|/([^/]+))?(?:/([^/]+))?$`)
 
 func (f *frozen) answer(r *http.Request) (any, *apierrors.StatusError) {
+	if strings.HasSuffix(r.URL.Path, "/log") {
+		return map[string]string{"previous": r.URL.Query().Get("previous"), "error": "Get https://example.com/a.bfb?sig=marker failed"}, nil
+	}
 	parts := apiPath.FindStringSubmatch(r.URL.Path)
 	if parts == nil {
 		return map[string]string{"gitVersion": "v1.34.3"}, nil

@@ -56,6 +56,8 @@ func doctor(ctx context.Context, s *Session) (*view.Report, error) { return s.Do
 
 func TestReportsReadAsTheyShould(t *testing.T) {
 	const bridge, rebooting = "DPFHCPBridge sample", "DPU worker-2-db495ae7a8cf-mt0000x00021"
+	const outage = `{status: {operation: null, conditions: [{type: Ready, status: "True", lastTransitionTime: "2026-12-25T08:30:00Z"},
+		{type: OrchestratorHealthy, status: "False", reason: TemporalUnreachable, message: Check Temporal.}]}}`
 	stalled := func(reason, message string) string {
 		return fmt.Sprintf(`{status: {phase: Degraded, operation: null, csrs: null, conditions: [
 			{type: Ready, status: "False", reason: %s, message: %q},
@@ -87,6 +89,10 @@ func TestReportsReadAsTheyShould(t *testing.T) {
 				bridge:              strings.Replace(stalled("HostedClusterLost", "It has \x1b[2Jvanished."), "csrs: null", "csrs: null, dpus: null, hostedClusterRef: null", 1),
 				"DPUProfile sample": "spec: {bridgeRef: {name: other}}",
 			},
+		},
+		"status-outage": {
+			clusters: "hosts", ask: statusOf("profile/sample"), result: view.Yes,
+			patches: map[string]string{"DPUProfile sample": outage, "DPUHost worker-1": outage},
 		},
 		"overview": {
 			clusters: "stuck hosts", patches: map[string]string{bridge: "metadata: {name: second}"}, result: view.No,

@@ -2,6 +2,7 @@ package plugin
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
@@ -50,7 +51,19 @@ func (s *Session) nextMoves(r *resource) []view.Move {
 	case r.stalled():
 		return suggest("Mend what is marked ✗. The "+string(r.Kind)+" then goes on by itself; to follow it:", follow...)
 	}
-	return suggest("Nothing to do yet. To follow it:", follow...)
+	return suggest(nothingToDo, follow...)
+}
+
+const nothingToDo = "Nothing to do yet. To follow it:"
+
+// distinct drops repeated moves, and the advice to do nothing if a part needs something done.
+func distinct(moves []view.Move) (kept []view.Move) {
+	for _, move := range moves {
+		if !slices.Contains(kept, move) && (move.Advice != nothingToDo || len(moves) == 1) {
+			kept = append(kept, move)
+		}
+	}
+	return kept
 }
 
 // needsRetry holds the reasons after which a profile or a host does nothing more unless it is asked to.

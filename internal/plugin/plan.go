@@ -38,7 +38,7 @@ func (s *Session) Plan(ctx context.Context, documents []*kube.Object) (*view.Rep
 	var inputs []*input
 	for _, document := range documents {
 		in := p.classify(document)
-		if at := slices.IndexFunc(inputs, func(other *input) bool { return other.line.Subject == in.line.Subject }); at >= 0 && in.kind.Name != "" {
+		if at := slices.IndexFunc(inputs, func(other *input) bool { return other.kind == in.kind && other.line.Subject == in.line.Subject }); at >= 0 && in.kind.Name != "" {
 			inputs[at].kind, inputs[at].line.State, inputs[at].line.Message = kube.Kind{}, view.Warning, "given again further on, and the later one counts"
 		}
 		inputs = append(inputs, in)

@@ -50,6 +50,9 @@ func (s *Session) status(ctx context.Context, r *resource, all bool) *view.Repor
 	} else if r.unattended() {
 		t.root.Add(t.part("Temporal", v1alpha1.ConditionOrchestratorHealthy))
 	}
+	if len(t.root.Items) > 0 && r.ready() {
+		t.root.State = view.Warning
+	}
 	if operation := r.progress.Operation; operation != nil {
 		t.root.Add(t.operation(operation))
 	}
@@ -65,7 +68,7 @@ func (s *Session) status(ctx context.Context, r *resource, all bool) *view.Repor
 		t.root.Items = slices.Insert(t.root.Items, 0, view.Line{State: r.state(), Subject: "Ready", Reason: notable(ready.Reason), Message: ready.Message})
 	}
 
-	report := &view.Report{Result: view.No, Reason: r.reason(), Items: []view.Line{t.root}, Next: t.moves}
+	report := &view.Report{Result: view.No, Reason: r.reason(), Items: []view.Line{t.root}, Next: distinct(t.moves)}
 	if r.ready() {
 		report.Result, report.Reason = view.Yes, ""
 	}

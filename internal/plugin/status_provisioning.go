@@ -46,6 +46,10 @@ func (t *tree) hosts(ctx context.Context, profile *resource) view.Line {
 			ready++
 			item.Message = "Ready, with " + view.Plural(len(host.host.Spec.DPUs), "DPU")
 		}
+		if host.unattended() && t.unattended() {
+			// The tree has told of the outage once.
+			item = view.Say(host.state(), host.word(), "%s", t.headline(host))
+		}
 		if host.outdated() {
 			outdated++
 			if host.ready() {

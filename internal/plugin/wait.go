@@ -145,7 +145,7 @@ func (s *Session) outcome(result view.Result, r *resource, how string) *view.Rep
 	} else if !r.ready() {
 		report.Summary += " " + line.Message
 	}
-	if report.Next = s.nextMoves(r); r.state() == view.Failed && !r.unattended() {
+	if report.Next = s.nextMoves(r); (r.state() == view.Failed || r.reason() == v1alpha1.ReasonRollingOut) && !r.unattended() {
 		report.Next = []view.Move{s.suggest("See the whole chain, and what to do:", r.Key.Namespace, "status", r.word())}
 	}
 	return report
@@ -168,7 +168,7 @@ func (t *teller) tell(r *resource) {
 		}
 	}
 	operation := r.progress.Operation
-	stale := operation == nil || operation.StartedAt == nil || t.began != nil && t.began.FinishedAt != nil && t.began.StartedAt.Equal(operation.StartedAt)
+	stale := !r.current() || operation == nil || operation.StartedAt == nil || t.began != nil && t.began.FinishedAt != nil && t.began.StartedAt.Equal(operation.StartedAt)
 	if !stale {
 		if id := fmt.Sprint(operation.Type, operation.StartedAt.UnixMicro()); id != t.operation {
 			t.operation, t.told = id, map[string]string{}

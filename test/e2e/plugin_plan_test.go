@@ -132,6 +132,8 @@ func TestPluginPlanTellsEveryProblemAtOnce(t *testing.T) {
 	planOf(f, 1, inputs+manifestOf(f, f.Bridge, dpf.NewCluster(f.Namespace, "twin"), twin)).Says("VIPConflict", "1 problem found")
 
 	bridge := manifestOf(f, f.Bridge)
+	thrice := planOf(f, 0, inputs+bridge+"---\n"+bridge+"---\n"+bridge).Stdout
+	assert.Equal(t, 2, strings.Count(thrice, "the later one counts"), thrice)
 	for says, file := range map[string]string{
 		"Write apiVersion: dpfhcp.io/v1alpha1 and kind: DPFHCPBridge": strings.Replace(bridge, "v1alpha1", "v1", 1),
 		"has the kinds DPFHCPBridge, DPUProfile and DPUHost only":     strings.Replace(bridge, "DPFHCPBridge", "DPFBridge", 1),

@@ -1,0 +1,33 @@
+package plugin
+
+import (
+	"bytes"
+	"compress/gzip"
+	"io"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/kube"
+)
+
+// The lab runs no pods, so logs are tested here.
+func TestABundleHasTheOperatorsLogsWithoutSecrets(t *testing.T) {
+	cluster, pod := load(t, "installed"), &kube.Object{}
+	require.NoError(t, pod.UnmarshalJSON([]byte(`{"apiVersion": "v1", "kind": "Pod", "metadata": {"namespace": "bridge-system", "name": "operator-1",
+		"labels": {"app.kubernetes.io/name": "dpf-hcp-bridge", "app.kubernetes.io/component": "controller"}}}`)))
+	cluster.objects = append(cluster.objects, pod)
+
+	var packed bytes.Buffer
+	_, err := cluster.session(t).SupportBundle(t.Context(), "", &packed)
+	require.NoError(t, err)
+	unzipped, err := gzip.NewReader(&packed)
+	require.NoError(t, err)
+	archive, err := io.ReadAll(unzipped)
+	require.NoError(t, err)
+	for _, kept := range []string{"logs/operator-1.log", "logs/operator-1.previous.log", `"previous":"true"`, "a.bfb?REDACTED failed"} {
+		assert.Contains(t, string(archive), kept)
+	}
+	assert.NotContains(t, string(archive), "marker")
+}
