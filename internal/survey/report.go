@@ -115,7 +115,7 @@ func (l *look) gatherFacts() {
 	l.condition(clusterCondition, l.clusterState(), "%s", AvailableMessage(l.bridge))
 	var pending *Problem
 	if !injected {
-		pending = passing("", v1alpha1.ReasonPending, "The kubeconfig is injected once the hosted cluster is available and the DPUCluster can take it.")
+		pending = l.whyNotInjected()
 	}
 	l.condition(v1alpha1.ConditionKubeconfigInjected, pending, "%s", InjectedMessage(l.bridge, l.namedKubeconfig()))
 }
@@ -144,6 +144,15 @@ func (l *look) condition(name string, state *Problem, format string, args ...any
 		return
 	}
 	status.Set(progress, l.bridge.Generation, name, true, v1alpha1.ReasonAsExpected, fmt.Sprintf(format, args...))
+}
+
+func (l *look) whyNotInjected() *Problem {
+	if l.ownsCluster() && l.cluster.Available() && l.cluster.KubeconfigKey().Name != "" {
+		if _, unusable := ReadAdmin(l.cluster, l.get(kube.Secret, l.cluster.KubeconfigKey())); unusable != nil {
+			return unusable
+		}
+	}
+	return passing("", v1alpha1.ReasonPending, "The kubeconfig is injected once the hosted cluster is available and the DPUCluster can take it.")
 }
 
 func (l *look) metalLBState() *Problem {
