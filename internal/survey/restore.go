@@ -1,6 +1,7 @@
 package survey
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
@@ -34,7 +35,28 @@ func (l *look) planRestore(inherited *applied.Record) {
 	l.restoreReleases(intent, inherited)
 	l.checkClaims(intent, l.refuse)
 	l.checkKubeconfigFree()
+	// An Update follows, to clear away what the predecessor had no time to.
+	intent.Updating = l.hasLeftovers(intent)
 	l.start(v1alpha1.OperationRestore, intent)
+}
+
+// hasLeftovers finds a Secret copy, an override or a claim of a predecessor that went in the middle of a change.
+func (l *look) hasLeftovers(intent *applied.Record) bool {
+	builder := l.builder(intent)
+	used := []string{
+		intent.PullSecret.Name, intent.SSHKey.Name,
+		builder.Override(intent.Release).Key().Name, builder.Override(intent.NodePoolRelease).Key().Name,
+	}
+	for _, state := range l.out.Claims {
+		used = append(used, state.LeaseName())
+	}
+	replaceable := []owner.Component{owner.PullSecret, owner.SSHKey, owner.Override, owner.Claim}
+	unusedIn := func(kind kube.Kind, namespace string) bool {
+		return slices.ContainsFunc(l.list(kind, namespace, l.me.Selector()), func(object *kube.Object) bool {
+			return l.me.Inherits(kind, object) && slices.Contains(replaceable, owner.ComponentOf(object)) && !slices.Contains(used, object.GetName())
+		})
+	}
+	return unusedIn(kube.Secret, l.bridge.Namespace) || unusedIn(kube.ConfigMap, l.bridge.Namespace) || unusedIn(kube.Lease, l.Namespaces.Own)
 }
 
 func (l *look) restoreCredential(credential desired.Credential, intent, inherited *applied.Record) {

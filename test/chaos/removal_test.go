@@ -32,6 +32,7 @@ func TestLosingTheBridge(t *testing.T) {
 			replace(s, func() { s.applyAgain(s.Bridge.Spec, nil) })
 		}},
 		{"it is removed by force in its deletion and applied again", forceStuckDeletion},
+		{"it is removed by force before a rotation is tidied", forceUntidyRotation},
 		{"it is restored from a backup", func(s *site) {
 			backup := s.Get()
 			replace(s, func() { s.applyAgain(backup.Spec, backup.Annotations, backup.Finalizers...) })
@@ -81,6 +82,17 @@ func forceStuckDeletion(s *site) {
 	s.WaitReady()
 	s.requireWorking()
 	require.NotEqual(s.T, old, s.HostedCluster().UID)
+}
+
+func forceUntidyRotation(s *site) {
+	reached := s.stopAt(killPoint{write: write{rotate, point{"DELETE secrets", 1}}})
+	rotate.begin(s)
+	s.WaitFor("the deletion of the old copy", func(*v1alpha1.DPFHCPBridge) bool { return reached.Load() })
+	s.removeByForce()
+	s.WaitWorkflow(s.WorkflowID(), enums.WORKFLOW_EXECUTION_STATUS_COMPLETED)
+	s.inject(nil)
+	s.applyAgain(s.Bridge.Spec, nil)
+	s.requireSound()
 }
 
 func restoreOldBackup(s *site) {

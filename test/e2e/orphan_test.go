@@ -10,7 +10,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/hypershift"
 )
 
 // parts is all that the cluster needs to keep working.
@@ -64,7 +63,7 @@ func TestDeletingTheNamespaceLeavesNothingElsewhereEvenWithOrphan(t *testing.T) 
 // lose removes the bridge as a disaster would, with no clean-up.
 func (s site) lose() {
 	s.T.Helper()
-	// An aborted deletion does nothing, and the watcher adds no finalizer to a bridge that is being deleted.
+	// The refusal and then the abort keep the deletion from having any effect.
 	s.RefuseWrites("hosted-cluster")
 	s.Delete()
 	s.waitStep(v1alpha1.OperationDelete, "DeleteHostedCluster", v1alpha1.StepFailing)
@@ -119,7 +118,6 @@ func TestABridgeRestoredBeforeItsClusterWaitsForIt(t *testing.T) {
 	s.WaitFalse(v1alpha1.ConditionReady, v1alpha1.ReasonHostedClusterLost, string(hc.UID))
 	s.requireNoEffect(began)
 
-	s.behave(hypershift.Behavior{})
 	hc.ObjectMeta = metav1.ObjectMeta{Namespace: hc.Namespace, Name: hc.Name, Labels: hc.Labels}
 	s.Create(hc)
 	s.waitSettled()

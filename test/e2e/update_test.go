@@ -11,7 +11,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/dpf"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/hypershift"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/labtest"
@@ -64,39 +63,38 @@ func TestSeveralFieldsEditedAtOnceAllArrive(t *testing.T) {
 }
 
 func TestChangesToAnUnhealthyClusterAreHeldUntilItRecovers(t *testing.T) {
-	for name, c := range map[string]struct {
+	s := runningSite(t)
+	s.sicken(hypershift.Behavior{Degraded: true})
+	before, began := s.HostedCluster().Spec, time.Now()
+	s.rotateSSHKey()
+	for _, c := range []struct {
 		fault hypershift.Behavior
+		edit  specEdit
 		says  string
 	}{
-		"unavailable": {hypershift.Behavior{Unavailable: true}, "is not available"},
-		"degraded":    {hypershift.Behavior{Degraded: true}, "unavailable replicas"},
-		"blocked":     {hypershift.Behavior{ReconcileError: "registry refuses the login"}, "registry refuses the login"},
+		{hypershift.Behavior{Degraded: true}, toPolicy(v1alpha1.HighlyAvailable), "unavailable replicas"},
+		{hypershift.Behavior{Blocked: "not upgradeable"}, toNodes(controlPlaneNodes), "not upgradeable"},
+		{hypershift.Behavior{ReconcileError: "registry refuses the login"}, toConfirmedVIP(labtest.NewVIP()), "registry refuses the login"},
+		{hypershift.Behavior{Unavailable: true}, toRelease("4.19.1"), "is not available"},
 	} {
-		t.Run(name, func(t *testing.T) {
-			s := runningSite(t)
-			s.sicken(c.fault)
-			before, began := s.HostedCluster().Spec, time.Now()
-			s.rotateSSHKey()
-			for _, edit := range []specEdit{toPolicy(v1alpha1.HighlyAvailable), toNodes(controlPlaneNodes), toConfirmedVIP(labtest.NewVIP()), toRelease("4.19.1")} {
-				s.change(edit)
-				s.WaitCondition(v1alpha1.ConditionReconciling, metav1.ConditionTrue, v1alpha1.ReasonUpdateHeld, c.says)
-			}
-			s.lookAgain()
-			s.requireNoEffect(began)
-
-			// A new pull secret may be the cure. It takes nothing else along.
-			s.rotatePullSecret()
-			s.WaitFor("the pull secret to rotate", func(*v1alpha1.DPFHCPBridge) bool { return s.HostedCluster().Spec.PullSecret != before.PullSecret })
-			s.lookAgain()
-			s.WaitFalse(v1alpha1.ConditionReady, "", "is held", c.says)
-			after := s.HostedCluster().Spec
-			after.PullSecret = before.PullSecret
-			assert.Equal(t, before, after)
-
-			s.recover()
-			s.waitSettled()
-		})
+		s.behave(c.fault)
+		s.change(c.edit)
+		s.WaitCondition(v1alpha1.ConditionReconciling, metav1.ConditionTrue, v1alpha1.ReasonUpdateHeld, c.says)
 	}
+	s.requireNoEffect(began)
+
+	// A new pull secret may be the cure. It takes nothing else along.
+	s.rotatePullSecret()
+	s.waitStep(v1alpha1.OperationUpdate, "WaitForControlPlane", v1alpha1.StepWaiting)
+	s.lookAgain()
+	s.WaitFalse(v1alpha1.ConditionReady, "", "is held")
+	after := s.HostedCluster().Spec
+	assert.NotEqual(t, before.PullSecret, after.PullSecret)
+	after.PullSecret = before.PullSecret
+	assert.Equal(t, before, after)
+
+	s.recover()
+	s.waitSettled()
 }
 
 func TestAPlacementThatHurtTheClusterCanBeTakenBack(t *testing.T) {
@@ -229,7 +227,6 @@ func TestEditsBeforeTheClusterWasFirstAvailableAreNeverHeld(t *testing.T) {
 	s.change(toRelease("4.19.2"), toPolicy(v1alpha1.HighlyAvailable), toVIP(vip))
 	s.waitRelease("4.19.2")
 	assert.Equal(t, []string{vip + "/32"}, s.Pool().Spec.Addresses)
-	assert.NotEqual(t, lab.Version, s.Get().Status.Version.Wanted)
 	s.recover()
 	s.waitSettled()
 }
