@@ -85,6 +85,7 @@ type Activities struct {
 	options Options
 	ledger  claim.Ledger
 	seats   seats
+	logins  logins
 }
 
 // New makes the steps.

@@ -38,12 +38,35 @@ func (r *hostRun) cycleLogin(ctx context.Context) (login host.Login, fault *prov
 	} else {
 		fault = provisioning.Blocked(v1alpha1.ReasonBMCUnsuitable, "The cycle began at BMC %s, for which no login is left; put that back in the spec.", reboot.BMC.Address)
 	}
-	spare, unusable, err := r.readLogin(ctx, reboot.BMC, r.spareLoginKey())
-	if unusable != nil || reboot.Spare == "" {
+	spare, usable, err := r.spareLogin(ctx)
+	if !usable {
 		return login, fault, err
 	}
-	spare.Version = reboot.Spare
-	return spare, nil, err
+	return spare, nil, nil
+}
+
+func (r *hostRun) spareLogin(ctx context.Context) (login host.Login, usable bool, err error) {
+	login, fault, err := r.readLogin(ctx, r.Record.Reboot.BMC, r.spareLoginKey())
+	login.Version = r.Record.Reboot.Spare
+	return login, err == nil && fault == nil && login.Version != "", err
+}
+
+// reachInCycle is reach for a cycle in flight, which not even a spoilt CA may strand.
+func (r *hostRun) reachInCycle(ctx, remote context.Context) (*redfish.System, host.Login, *provisioning.Fault, error) {
+	login, fault, err := r.cycleLogin(ctx)
+	if fault != nil || err != nil {
+		return nil, login, fault, err
+	}
+	system, fault, err := r.reach(ctx, remote, login)
+	if err != nil || fault == nil || fault.Reason != v1alpha1.ReasonBMCUntrusted {
+		return system, login, fault, err
+	}
+	spare, usable, err := r.spareLogin(ctx)
+	if !usable || spare.Secret == login.Secret {
+		return nil, login, fault, err
+	}
+	system, fault, err = r.reach(ctx, remote, spare)
+	return system, spare, fault, err
 }
 
 func (r *hostRun) spareLoginKey() kube.Key {
@@ -82,8 +105,13 @@ func (r *hostRun) dropSpareLogin(ctx context.Context) error {
 func (r *hostRun) reach(ctx, remote context.Context, login host.Login) (*redfish.System, *provisioning.Fault, error) {
 	var system *redfish.System
 	fault := &provisioning.Fault{Reason: v1alpha1.ReasonBMCLoginRejected}
-	if r.Record.Rejected != login.Version {
+	switch {
+	case r.Record.Rejected == login.Version:
+	case r.Record.Reboot.InFlight():
+		// A host that may be off goes by no other's experience.
 		system, fault = redfish.Read(remote, login.Access)
+	default:
+		system, fault = r.logins.read(remote, login)
 	}
 	fault, err := r.noteAnswer(ctx, login, fault)
 	return system, fault, err

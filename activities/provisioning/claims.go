@@ -14,6 +14,7 @@ import (
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/owner"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/provisioning"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/provisioning/host"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/provisioning/objects"
 )
 
 // labelSeatIn, on a seat's Lease, identifies the DPUCluster.
@@ -103,6 +104,11 @@ func (r *hostRun) takeSeats(ctx context.Context, published *v1alpha1.PublishedPr
 			return nil, err
 		}
 		if len(offered) == 0 {
+			if freed, err := r.freeAbandonedSeats(ctx, hall); err != nil {
+				return nil, err
+			} else if freed {
+				continue
+			}
 			return provisioning.Blocked(v1alpha1.ReasonDPUClusterFull,
 				"%s takes %d DPUs, and other hosts leave no room for the %d of this one; raise its maxNodes, or delete a host.",
 				kube.DPUCluster.Describe(hall.cluster), hall.size, len(r.Host.Spec.DPUs)), nil
@@ -116,6 +122,34 @@ func (r *hostRun) takeSeats(ctx context.Context, published *v1alpha1.PublishedPr
 		}
 	}
 	return nil, nil
+}
+
+// freeAbandonedSeats gives back those of hosts that were removed by force, once their DPUs have left DPF too.
+func (r *hostRun) freeAbandonedSeats(ctx context.Context, in hall) (freed bool, err error) {
+	client := r.options.Client
+	// Seats are listed first, so that each one's host is in the second list unless it is gone.
+	leases, err := client.List(ctx, kube.Lease, r.ledger.Namespace, labelSeatIn+"="+in.id())
+	if err != nil {
+		return false, err
+	}
+	hosts, err := client.List(ctx, objects.HostKind, r.Host.Namespace, "")
+	if err != nil {
+		return false, err
+	}
+	for _, lease := range leases {
+		key, made := objects.HostOf(lease.GetLabels())
+		if !made || key.Namespace != r.Host.Namespace || slices.ContainsFunc(hosts, func(one *kube.Object) bool { return one.GetName() == key.Name }) {
+			continue
+		}
+		node, err := client.Find(ctx, objects.Node, kube.Key{Namespace: r.options.Namespaces.DPF, Name: objects.NodeName(key)})
+		if err == nil && node == nil {
+			err, freed = client.Delete(ctx, kube.Lease, lease), true
+		}
+		if err != nil {
+			return false, err
+		}
+	}
+	return freed, nil
 }
 
 // hall is a DPUCluster as a row of seats.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/activities/step"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
@@ -100,6 +101,7 @@ func (r *hostRun) recordReprovision(ctx context.Context) (step.Result, error) {
 	err := r.disrupt(ctx, func(record *host.Record) {
 		wish.Note(record)
 		record.Replace, record.MoveTo = wish.DPUs, wish.MoveTo
+		record.Provisioned = slices.DeleteFunc(slices.Clone(record.Provisioned), func(uid types.UID) bool { return slices.Contains(wish.DPUs, uid) })
 	})
 	if err != nil {
 		return step.Result{}, err

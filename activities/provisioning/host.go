@@ -41,9 +41,9 @@ func (a *Activities) hostSteps() map[string]step.Func[*v1alpha1.DPUHost] {
 		WaitForResume:     a.onHost((*hostRun).waitForResume),
 
 		WaitForLateHostWrites: step.AwaitLateWrites[*v1alpha1.DPUHost],
-		RemoveDPUs:            a.onHost((*hostRun).removeDPUs),
-		UnregisterDPUs:        a.onHost((*hostRun).unregisterDPUs),
-		ReleaseHardware:       a.onHost((*hostRun).releaseHardware),
+		RemoveDPUs:            step.Destructive(a.onHost((*hostRun).removeDPUs)),
+		UnregisterDPUs:        step.Destructive(a.onHost((*hostRun).unregisterDPUs)),
+		ReleaseHardware:       step.Destructive(a.onHost((*hostRun).releaseHardware)),
 		RemoveHostFinalizer:   step.RemoveFinalizer[*v1alpha1.DPUHost],
 	}
 }
@@ -123,6 +123,7 @@ func (a *Activities) retryHost(ctx context.Context, run *step.Run[*v1alpha1.DPUH
 	if err != nil {
 		return err
 	}
+	a.logins.end(world.Record.Rejected, nil)
 	return (&hostRun{a, run, world}).save(ctx, func(record *host.Record) {
 		record.Rejected = ""
 		record.Disruption.Cycles, record.Disruption.ErrorRetries, record.Disruption.RetryAt = 0, 0, time.Time{}
@@ -130,7 +131,7 @@ func (a *Activities) retryHost(ctx context.Context, run *step.Run[*v1alpha1.DPUH
 		// That a command may be under way is not forgotten.
 		record.Reboot.Commands = min(record.Reboot.Commands, 1)
 		if found.Plan.Operation == v1alpha1.OperationRepair {
-			record.Registered = ""
+			record.Registered, record.Provisioned = "", world.Provisioned()
 		}
 	})
 }

@@ -88,13 +88,9 @@ func (r *hostRun) advance(ctx context.Context) (step.Result, error) {
 			reboot.OnAt.UTC().Format(time.RFC3339)).After(max(time.Until(reboot.OnAt), time.Millisecond)), nil
 	}
 
-	login, fault, err := r.cycleLogin(ctx)
-	if fault != nil || err != nil {
-		return r.stranded(fault, err)
-	}
 	remote, cancel := context.WithTimeout(ctx, remoteTime)
 	defer cancel()
-	system, fault, err := r.reach(ctx, remote, login)
+	system, login, fault, err := r.reachInCycle(ctx, remote)
 	if fault != nil || err != nil {
 		return r.stranded(fault, err)
 	}

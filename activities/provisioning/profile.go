@@ -33,8 +33,8 @@ func (a *Activities) profileSteps() map[string]step.Func[*v1alpha1.DPUProfile] {
 
 		WaitForHosts:             a.onProfile((*profileRun).waitForHosts),
 		WaitForLateProfileWrites: step.AwaitLateWrites[*v1alpha1.DPUProfile],
-		RemoveDPUSet:             a.onProfile((*profileRun).removeDPUSet),
-		SweepProfile:             a.onProfile((*profileRun).sweep),
+		RemoveDPUSet:             step.Destructive(a.onProfile((*profileRun).removeDPUSet)),
+		SweepProfile:             step.Destructive(a.onProfile((*profileRun).sweep)),
 		RemoveProfileFinalizer:   step.RemoveFinalizer[*v1alpha1.DPUProfile],
 	}
 }

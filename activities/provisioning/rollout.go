@@ -80,6 +80,9 @@ func (r *profileRun) giveTurns(ctx context.Context, round profile.Round) (step.R
 		busy = round.Queued
 	}
 	result := step.Waiting(v1alpha1.ReasonRollingOut, "Rolling out revision %s: waiting for %s to be Ready.", r.Record.Rollout.Revision, profile.Names(busy))
+	if paused := round.PausedInTurn(); len(paused) > 0 {
+		result.Message += fmt.Sprintf(" %s has its turn, but is paused; resume it, or ask for a new rollout to leave it out.", profile.Names(paused))
+	}
 	if len(round.Queued) > 0 {
 		result.Message += fmt.Sprintf(" Hosts still to go: %d.", len(round.Queued))
 	}

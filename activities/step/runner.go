@@ -22,6 +22,8 @@ const (
 	reportTime = 2 * time.Second
 	// raceTries bounds how often a step that lost a race is repeated within one attempt.
 	raceTries = 5
+	// observeDeadline is how long the live state may be unreadable before the resource is Stalled.
+	observeDeadline = 10 * time.Minute
 )
 
 // Findings are the result of a full look at a resource and its surroundings.
@@ -56,9 +58,13 @@ type Runner[T status.Resource] struct {
 func (r *Runner[T]) Observe(ctx context.Context, call Call) (Plan, error) {
 	for try := 1; ; try++ {
 		plan, err := r.observe(ctx, call)
-		if !kube.IsRace(err) || try == raceTries {
-			return plan, err
+		if kube.IsRace(err) && try < raceTries {
+			continue
 		}
+		if err != nil || plan.Error != "" {
+			metrics.StepFailed(string(v1alpha1.OperationObserve), string(v1alpha1.OperationObserve))
+		}
+		return plan, err
 	}
 }
 
@@ -85,7 +91,7 @@ func (r *Runner[T]) observe(ctx context.Context, call Call) (Plan, error) {
 		// A result, not an error, so that the workflow learns of the child whatever else is wrong.
 		plan.Operation, plan.Error = "", err.Error()
 		name := string(v1alpha1.OperationObserve)
-		run.Call = Call{Operation: v1alpha1.OperationObserve, Generation: plan.Generation, Steps: []string{name}, Step: name, First: true}
+		run.Call = Call{Operation: v1alpha1.OperationObserve, Generation: plan.Generation, Steps: []string{name}, Step: name, First: true, Deadline: observeDeadline}
 		run.Log.Error(err, "Could not read the live state; will retry")
 		_, err = run.record(ctx, Result{}, err)
 		return plan, err
@@ -120,9 +126,14 @@ func (r *Runner[T]) look(ctx context.Context, resource T) (Findings[T], error) {
 
 // Activity makes an activity of a step.
 func (r *Runner[T]) Activity(step Func[T]) func(context.Context, Call) (Result, error) {
-	return func(ctx context.Context, call Call) (Result, error) {
+	return func(ctx context.Context, call Call) (_ Result, failure error) {
 		work, cancel := workTime(ctx)
 		defer cancel()
+		defer func() {
+			if failure != nil {
+				metrics.StepFailed(string(call.Operation), call.Step)
+			}
+		}()
 		for try := 1; ; try++ {
 			run, err := r.Begin(work, call)
 			if run == nil {
@@ -140,7 +151,7 @@ func (r *Runner[T]) Activity(step Func[T]) func(context.Context, Call) (Result, 
 }
 
 func (r *Runner[T]) attempt(ctx context.Context, run *Run[T], step Func[T]) (Result, error) {
-	// Only the resource's own deletionTimestamp lets a Delete step run, and it pre-empts all others.
+	// A deletion pre-empts all other operations.
 	deleting := run.Resource.GetDeletionTimestamp() != nil
 	if deleting != (run.Call.Operation == v1alpha1.OperationDelete) && !run.Call.Finishing {
 		return Superseded(), nil
@@ -166,7 +177,6 @@ func (r *Runner[T]) conclude(ctx, work context.Context, run *Run[T], result Resu
 		return result, nil
 	}
 	if failure != nil {
-		metrics.StepFailed(string(run.Call.Operation), run.Call.Step)
 		run.Log.Error(failure, "Step failed; will retry", "attempt", activity.GetInfo(ctx).Attempt)
 	}
 	if failure != nil || result.Outcome != OutcomeDone {
@@ -214,6 +224,16 @@ func (r *Runner[T]) Begin(ctx context.Context, call Call) (*Run[T], error) {
 	return &Run[T]{Resource: resource, Call: call, Log: log, store: r.Store, onRetry: r.OnRetry, began: began, handled: readHandled(resource)}, nil
 }
 
+// Destructive makes a step that only the resource's own deletionTimestamp lets run, whatever its call claims.
+func Destructive[T status.Resource](step Func[T]) Func[T] {
+	return func(ctx context.Context, run *Run[T]) (Result, error) {
+		if run.Resource.GetDeletionTimestamp() == nil {
+			return Superseded(), nil
+		}
+		return step(ctx, run)
+	}
+}
+
 // AwaitLateWrites is a step that waits until no write of unknown outcome can land any more.
 func AwaitLateWrites[T status.Resource](_ context.Context, run *Run[T]) (Result, error) {
 	if run.Call.Unsettled > 0 {
@@ -226,6 +246,9 @@ func AwaitLateWrites[T status.Resource](_ context.Context, run *Run[T]) (Result,
 
 // RemoveFinalizer is the last step of a deletion.
 func RemoveFinalizer[T status.Resource](ctx context.Context, run *Run[T]) (Result, error) {
+	if run.Resource.GetDeletionTimestamp() == nil {
+		return Superseded(), nil
+	}
 	if err := run.store.SetFinalizer(ctx, run.Resource, false); err != nil {
 		return Result{}, err
 	}

@@ -149,7 +149,7 @@ type HostTiming struct {
 	// +optional
 	// +kubebuilder:default=30
 	// +kubebuilder:validation:Minimum=1
-	// +kubebuilder:validation:Maximum=3600
+	// +kubebuilder:validation:Maximum=300
 	PowerOffSeconds int32 `json:"powerOffSeconds,omitempty"`
 
 	// PowerRetrySeconds is how long a power command may show no effect before it is sent again.

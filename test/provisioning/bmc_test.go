@@ -42,6 +42,28 @@ func TestWrongPasswordIsTriedOnce(t *testing.T) {
 	h.waitFlashed(1)
 }
 
+func TestHostsOfOneChassisTryAWrongPasswordOnceBetweenThem(t *testing.T) {
+	first := newHost(t, 1)
+	first.useOwnSecret(wrongPassword)
+	hosts := []*host{first}
+	for range redfish.LockAfter {
+		blade := commonProfile(t).newHost(1)
+		blade.object.Spec.BMC = first.object.Spec.BMC.DeepCopy()
+		blade.object.Spec.BMC.SystemID = uniqueName("blade")
+		hosts = append(hosts, blade)
+	}
+	for _, h := range hosts {
+		h.apply()
+	}
+	for _, h := range hosts {
+		h.waitStalled(v1alpha1.ReasonBMCLoginRejected)
+	}
+	assert.Equal(t, 1, first.server.Stats().FailedLogins)
+
+	first.retry()
+	first.waitFor("one more try", func(*v1alpha1.DPUHost) bool { return first.server.Stats().FailedLogins == 2 })
+}
+
 func TestPasswordThatChangesWhileTheHostIsOffLocksNothing(t *testing.T) {
 	h := newHost(t, 1)
 	secret := h.useOwnSecret(datacenter.HostPassword)

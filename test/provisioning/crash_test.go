@@ -135,7 +135,7 @@ func TestLossOfTemporalsDatabaseAtEveryStep(t *testing.T) {
 	s := sharedSite(t)
 	commonProfile(t).waitReady()
 	all := layTripwires(s)
-	for stops := range slices.Chunk(all.chooseStops(t, 0, "boot", "reprovision"), storiesPerBlow) {
+	for stops := range slices.Chunk(all.chooseStops(t, 0, "boot", "reprovision", "profile"), storiesPerBlow) {
 		all.play(t, stops, func(func()) { require.NoError(t, theLab.Temporal.Wipe(s.Ctx)) })
 	}
 }

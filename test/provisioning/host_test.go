@@ -183,6 +183,31 @@ func TestOutsideEditsAreDriftUntilRetry(t *testing.T) {
 	}
 }
 
+func TestOutsideDeletionsReflashNothingUntilRetry(t *testing.T) {
+	t.Parallel()
+	for name, object := range map[string]func(*profile, *host) client.Object{
+		"DPU":     func(_ *profile, h *host) client.Object { return h.dpf(0).DPU },
+		"DPUSet":  func(p *profile, _ *host) client.Object { return &p.made(setKind)[0] },
+		"DPUNode": func(_ *profile, h *host) client.Object { return h.dpf(0).Node },
+	} {
+		t.Run(name, func(t *testing.T) {
+			p := newProfile(t)
+			h := p.fleet(1)[0]
+			dpu := h.dpf(0).DPU
+			h.Remove(object(p, h).DeepCopyObject().(client.Object))
+			h.waitFor("the old DPU to go", func(*v1alpha1.DPUHost) bool {
+				now := h.dpf(0).DPU
+				return now == nil || now.GetUID() != dpu.GetUID()
+			})
+			h.waitStalled(v1alpha1.ReasonDriftDetected, dpu.GetName()+" was deleted")
+			assert.Equal(t, []int{1}, h.flashes())
+
+			h.retry()
+			h.waitFlashed(2)
+		})
+	}
+}
+
 func TestSomeoneElsesDPUDeviceIsLeftAlone(t *testing.T) {
 	h := newHost(t, 1).withoutReboots()
 	foreign := dpf.Object("DPUDevice", lab.DPFNamespace, uniqueName("foreign"))

@@ -2,8 +2,6 @@ package provisioning
 
 import (
 	"fmt"
-	"io"
-	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -18,18 +16,10 @@ import (
 func (s site) waitMetric(line string) {
 	s.T.Helper()
 	s.Eventually(func() error {
-		request, err := http.NewRequestWithContext(s.Ctx, http.MethodGet, product.MetricsURL, nil)
-		require.NoError(s.T, err)
-		response, err := http.DefaultClient.Do(request)
-		if err != nil {
-			return err
-		}
-		defer func() { _ = response.Body.Close() }()
-		body, err := io.ReadAll(response.Body)
-		if err == nil && !strings.Contains(string(body), line) {
+		if !strings.Contains(s.Metrics(product), line) {
 			return fmt.Errorf("no metric %s", line)
 		}
-		return err
+		return nil
 	})
 }
 

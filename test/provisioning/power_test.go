@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/datacenter"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/provisioner"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/redfish"
@@ -146,6 +147,22 @@ func TestNoHostIsLeftOff(t *testing.T) {
 		h.waitGone()
 		h.requireCycles(1)
 	})
+	t.Run("deletion while the state lags behind the retry", func(t *testing.T) {
+		h := newHost(t, 1)
+		h.server.Set(func(b *redfish.Behavior) { b.Lag = 5 * time.Second })
+		h.duringFirst(redfish.ForceOff, func() { h.Remove(h.object) })
+		h.waitGone()
+		h.requireCycles(1)
+	})
+	t.Run("a spoilt CA", func(t *testing.T) {
+		h := newHost(t, 1)
+		other, err := lab.NewAuthority("other")
+		require.NoError(t, err)
+		h.duringFirst(redfish.ForceOff, func() { h.edit(func(now *v1alpha1.DPUHost) { now.Spec.BMC.CABundle = string(other.PEM()) }) })
+		h.waitStalled(v1alpha1.ReasonBMCUntrusted)
+		h.waitPowerOn()
+		h.requireCycles(1)
+	})
 	t.Run("deletion while the BMC is away", func(t *testing.T) {
 		h := newHost(t, 1)
 		h.duringFirst(redfish.ForceOff, func() {
@@ -163,6 +180,24 @@ func TestNoHostIsLeftOff(t *testing.T) {
 		h.waitFlashed(2)
 		h.requireCycles(2)
 	})
+}
+
+func TestAHostThatIsReplacedInACycleGetsNoSecondOne(t *testing.T) {
+	t.Parallel()
+	for _, stage := range []v1alpha1.RebootStage{v1alpha1.RebootOff, v1alpha1.RebootPoweringOn} {
+		t.Run(string(stage), func(t *testing.T) {
+			h := newHost(t, 1)
+			h.object.Spec.Timing.PowerOffSeconds = 3
+			h.server.Set(func(b *redfish.Behavior) { b.Lag = 2 * time.Second })
+			h.apply().waitFor("the stage", func(now *v1alpha1.DPUHost) bool {
+				return now.Status.PowerCycles > 0 || now.Status.Reboot != nil && now.Status.Reboot.Stage == stage
+			})
+			// This is what kubectl replace leaves.
+			h.Patch(h.get(), `{"metadata":{"annotations":null,"finalizers":null}}`)
+			h.waitFlashed(1)
+			h.requireCycles(1)
+		})
+	}
 }
 
 func (h *host) pause(paused bool) {

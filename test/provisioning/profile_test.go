@@ -10,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -159,6 +160,21 @@ func TestDPUsLandOnlyInTheirClusterAndNeverExceedMaxNodes(t *testing.T) {
 
 	s.Remove(hosts[0].object)
 	hosts[1].waitFlashed(1, 1)
+
+	// A host that is removed by force keeps its seats for as long as DPF has its DPUs.
+	forced, left := hosts[1], []provisioner.Objects{hosts[1].dpf(0), hosts[1].dpf(1)}
+	forced.annotate(v1alpha1.AnnotationApplied, "damaged, so that its deletion cannot begin")
+	s.Remove(forced.object)
+	forced.Patch(forced.get(), `{"metadata":{"finalizers":null}}`)
+	next := p.newHost(2).withoutReboots().apply()
+	next.waitStalled(v1alpha1.ReasonDPUClusterFull)
+	s.Patch(left[0].Node.DeepCopy(), fmt.Sprintf(`{"metadata":{"labels":{%q:null}}}`, v1alpha1.LabelDPUSet))
+	for _, object := range []client.Object{left[0].DPU, left[1].DPU, left[0].Node, left[0].Device, left[1].Device} {
+		s.Remove(object.DeepCopyObject().(client.Object))
+		s.WaitDeleted(object)
+	}
+	next.waitFlashed(1, 1)
+	require.NoError(t, theLab.Client.DeleteAllOf(s.Ctx, &coordinationv1.Lease{}, client.InNamespace(lab.Namespace), client.MatchingLabels{v1alpha1.LabelHostName: forced.object.Name}))
 }
 
 func TestOlderDPFThatWouldPruneASelectorIsRefused(t *testing.T) {

@@ -193,3 +193,40 @@ func TestRolloutDoesNotCarryOnToARevisionThatNobodyAskedFor(t *testing.T) {
 	p.waitHosts(v1alpha1.HostCounts{Total: 2, Ready: 2, Outdated: 2})
 	assert.Len(t, started(), 1)
 }
+
+func TestReplacingAProfileEndsItsRolloutAndBeginsNoOther(t *testing.T) {
+	p := newProfile(t)
+	hosts := p.fleet(2)
+	started := begun(hosts)
+	for _, h := range hosts {
+		h.stopAt(provisioner.Installing)
+	}
+	p.newImage()
+	request := p.request(v1alpha1.AnnotationRollout)
+	first := p.waitBegun(started, 1)[0]
+	p.waitRollout(request, v1alpha1.RolloutRunning)
+
+	p.Patch(p.get(), fmt.Sprintf(`{"metadata":{"annotations":{%q:null}}}`, v1alpha1.AnnotationApplied))
+	assert.Contains(t, p.waitRollout(request, v1alpha1.RolloutSuperseded).Message, "kubectl replace")
+	first.stopAt("").waitFlashed(2)
+	p.waitHosts(v1alpha1.HostCounts{Total: 2, Ready: 2, Outdated: 1})
+	assert.Len(t, started(), 1)
+}
+
+func TestAHostThatIsPausedInItsTurnIsNamedAndCanBeLeftOut(t *testing.T) {
+	p := newProfile(t)
+	first, second := p.apply().newHost(1).withoutReboots(), p.newHost(1).withoutReboots()
+	hosts := []*host{first.up(), second.up()}
+	slices.SortFunc(hosts, func(a, b *host) int { return strings.Compare(a.object.Name, b.object.Name) })
+	first, second = hosts[0], hosts[1]
+	first.edit(func(now *v1alpha1.DPUHost) { now.Spec.Maintenance = v1alpha1.MaintenanceManual })
+	p.newImage()
+	p.request(v1alpha1.AnnotationRollout)
+	first.waitStalled(v1alpha1.ReasonMaintenanceApprovalNeeded)
+	first.pause(true)
+	p.waitBlocked(v1alpha1.ReasonRollingOut, first.key().String()+" has its turn, but is paused")
+
+	p.Plugin(0, "rollout", p.object.Name, "--yes").Says("left out")
+	second.waitFlashed(2)
+	assert.Equal(t, []int{1}, first.flashes())
+}

@@ -16,6 +16,7 @@ import (
 const (
 	// A bridge can take most of this to come up, and a boot template waits for it.
 	publishDeadline = time.Hour
+	writeDeadline   = 10 * time.Minute
 	bmcDeadline     = 10 * time.Minute
 	// DPF gives an install 45 minutes, and queues those beyond its limit.
 	installDeadline = 2 * time.Hour
@@ -28,30 +29,30 @@ var Profile = engine.Definition{
 	Observe:  steps.ObserveProfile,
 	Operations: map[v1alpha1.OperationType][]engine.Step{
 		v1alpha1.OperationPublish: {
-			{Name: steps.ValidateProfile, Summary: "check the spec, the bridge, the boot template and DPF's version"},
-			{Name: steps.PrepareDPF, Summary: "give DPF the DPU BMC password, and label the DPUCluster"},
+			{Name: steps.ValidateProfile, Summary: "check the spec, the bridge, the boot template and DPF's version", Deadline: publishDeadline},
+			{Name: steps.PrepareDPF, Summary: "give DPF the DPU BMC password, and label the DPUCluster", Deadline: writeDeadline},
 			{Name: steps.DownloadBFB, Summary: "have DPF download the image", Deadline: publishDeadline},
 			{Name: steps.PublishBootTemplate, Summary: "fetch the ignition and publish the boot template", Deadline: publishDeadline, Timeout: steps.RemoteTimeout},
 			{Name: steps.ApplyDPUSet, Summary: "apply the flavor, the services and the DPUSet or DPUDeployment", Deadline: publishDeadline},
 		},
 		v1alpha1.OperationRollout: {
-			{Name: steps.BeginRollout, Summary: "bind the request to the published revision", RecordsIntent: true},
+			{Name: steps.BeginRollout, Summary: "bind the request to the published revision", RecordsIntent: true, Deadline: writeDeadline},
 			{Name: steps.RollOutHosts, Summary: "reprovision the outdated hosts, a few at a time"},
 		},
 		v1alpha1.OperationPrune: {
-			{Name: steps.PruneRevisions, Summary: "delete what earlier revisions no longer need"},
+			{Name: steps.PruneRevisions, Summary: "delete what earlier revisions no longer need", Deadline: writeDeadline},
 		},
 		v1alpha1.OperationDelete: {
 			{Name: steps.WaitForHosts, Summary: "wait until no host uses the profile"},
 			{Name: steps.WaitForLateProfileWrites, Summary: "wait out a write of unknown outcome", IfUnsettled: true},
 			{Name: steps.RemoveDPUSet, Summary: "delete the DPUSet or DPUDeployment", Deadline: publishDeadline},
 			{Name: steps.SweepProfile, Summary: "delete the services, the boot template, the flavor and the image", Deadline: publishDeadline},
-			{Name: steps.RemoveProfileFinalizer, Summary: "let the profile go"},
+			{Name: steps.RemoveProfileFinalizer, Summary: "let the profile go", Deadline: writeDeadline},
 		},
 	},
 }
 
-var acknowledgeReboot = engine.Step{Name: steps.AcknowledgeReboot, Summary: "tell DPF", Finishing: true}
+var acknowledgeReboot = engine.Step{Name: steps.AcknowledgeReboot, Summary: "tell DPF", Finishing: true, Deadline: writeDeadline}
 
 // Host is the workflow of a DPUHost.
 var Host = engine.Definition{
@@ -60,13 +61,13 @@ var Host = engine.Definition{
 	Observe:  steps.ObserveHost,
 	Operations: map[v1alpha1.OperationType][]engine.Step{
 		v1alpha1.OperationRegister: {
-			{Name: steps.ValidateHost, Summary: "check the profile, the BMC's Secret and the serial numbers"},
-			{Name: steps.ClaimHardware, Summary: "claim the DPUs, the BMC and room in the DPUCluster"},
+			{Name: steps.ValidateHost, Summary: "check the profile, the BMC's Secret and the serial numbers", Deadline: publishDeadline},
+			{Name: steps.ClaimHardware, Summary: "claim the DPUs, the BMC and room in the DPUCluster", Deadline: writeDeadline},
 			{Name: steps.CheckBMC, Summary: "log in to the BMC", Deadline: bmcDeadline, Timeout: steps.RemoteTimeout},
-			{Name: steps.RegisterDPUs, Summary: "make the DPUDevices and the DPUNode"},
+			{Name: steps.RegisterDPUs, Summary: "make the DPUDevices and the DPUNode", Deadline: writeDeadline},
 		},
 		v1alpha1.OperationMaintenance: {
-			{Name: steps.ReleaseHold, Summary: "let DPF work on the host"},
+			{Name: steps.ReleaseHold, Summary: "let DPF work on the host", Deadline: publishDeadline},
 		},
 		v1alpha1.OperationProvision: {
 			{Name: steps.WaitForDPUs, Summary: "wait until every DPU is Ready", Deadline: installDeadline},
@@ -83,7 +84,7 @@ var Host = engine.Definition{
 		},
 		v1alpha1.OperationReprovision: {
 			{Name: steps.RecordReprovision, Summary: "save which DPUs are to be replaced", RecordsIntent: true, Deadline: bmcDeadline, Timeout: steps.RemoteTimeout},
-			{Name: steps.ReplaceDPUs, Summary: "delete them, so that DPF makes new ones"},
+			{Name: steps.ReplaceDPUs, Summary: "delete them, so that DPF makes new ones", Deadline: writeDeadline},
 		},
 		v1alpha1.OperationRepair: {
 			{Name: steps.ConfirmRepair, Summary: "wait for leave to undo an outside edit"},
@@ -94,9 +95,9 @@ var Host = engine.Definition{
 		v1alpha1.OperationDelete: {
 			{Name: steps.WaitForLateHostWrites, Summary: "wait out a write of unknown outcome", IfUnsettled: true},
 			{Name: steps.RemoveDPUs, Summary: "take the DPUs out of DPF and the hosted cluster", Deadline: installDeadline},
-			{Name: steps.UnregisterDPUs, Summary: "delete the DPUNode, then the DPUDevices", Deadline: bmcDeadline},
-			{Name: steps.ReleaseHardware, Summary: "give back the claims"},
-			{Name: steps.RemoveHostFinalizer, Summary: "let the host go"},
+			{Name: steps.UnregisterDPUs, Summary: "delete the DPUNode, then the DPUDevices", Deadline: writeDeadline},
+			{Name: steps.ReleaseHardware, Summary: "give back the claims", Deadline: writeDeadline},
+			{Name: steps.RemoveHostFinalizer, Summary: "let the host go", Deadline: writeDeadline},
 		},
 	},
 }

@@ -130,16 +130,28 @@ func (w *World) Wish() (*Wish, *provisioning.Fault) {
 		switch {
 		case !single || at >= 0 && len(w.DPUs) == 1:
 			return &Wish{"it was asked for", all, moveTo, note}, nil
-		case at >= 0:
+		case at < 0:
+			invalid = provisioning.Blocked(v1alpha1.ReasonRequestInvalid,
+				"The annotation %s names the serial number %.40q, which this host does not have; correct or remove it.", v1alpha1.AnnotationReprovision, serial)
+		case moveTo != "":
+			invalid = provisioning.Blocked(v1alpha1.ReasonRequestInvalid,
+				"The profile has gained or lost its services, which all of a host's DPUs must follow together; reprovision the whole host, or remove the annotation %s.",
+				v1alpha1.AnnotationReprovision)
+		default:
 			return &Wish{"it was asked for", w.pick(func(dpu *objects.DPU) bool { return dpu == w.DPUs[at] }), "", note}, nil
 		}
-		invalid = provisioning.Blocked(v1alpha1.ReasonRequestInvalid,
-			"The annotation %s names the serial number %.40q, which this host does not have; correct or remove it.", v1alpha1.AnnotationReprovision, serial)
 	}
 
 	if turn := w.Host.Annotations[v1alpha1.AnnotationRolloutTurn]; turn != w.Record.Turn && profile.TurnHolds(w.Profile, turn) {
 		due := w.pick(func(dpu *objects.DPU) bool { return moveTo != "" || outdated(dpu) || dpu.In(objects.PhaseError) })
-		return &Wish{"it is this host's turn in the rollout", due, moveTo, func(record *Record) { afresh(record); record.Turn = turn }}, invalid
+		return &Wish{"it is this host's turn in the rollout", due, moveTo, func(record *Record) {
+			afresh(record)
+			record.Turn = turn
+			if moveTo != "" {
+				// Every DPU is reflashed, which serves a request for one of them too.
+				record.Reprovision = w.Host.Annotations[v1alpha1.AnnotationReprovision]
+			}
+		}}, invalid
 	}
 
 	disruption := w.Record.Disruption

@@ -48,6 +48,7 @@ type change func(*World)
 // fresh puts new DPUs, in these phases, in the place of the first ones.
 func fresh(phases ...string) change {
 	return func(w *World) {
+		w.Record.Provisioned = w.Record.Provisioned[len(phases):]
 		for i, phase := range phases {
 			w.DPUs[i] = &objects.DPU{DPU: dpf.DPU{UID: w.DPUs[i].UID + "2", Phase: phase}, Flavor: "bare-1"}
 			if phase == objects.PhaseRebooting {
@@ -97,11 +98,13 @@ func TestWhatIsDueForAHost(t *testing.T) {
 		{"a Ready host is left alone", "", nil},
 		{"so is an outdated one", "", []change{newer, services}},
 		{"and a paused one", "", []change{paused}},
-		{"a deleted DPU's stale Ready means wait", "Provision", []change{func(w *World) { w.DPUs[0].Deleting = true }}},
+		{"a deleted DPU's stale Ready means wait", "Provision", []change{fresh(dpf.PhaseReady), func(w *World) { w.DPUs[0].Deleting = true }}},
 		{"so does a Ready phase with a silent Node", "Provision", []change{func(w *World) { w.DPUs[0].NodeReady = false }}},
 		{"a changed address is registered", "Register", []change{func(w *World) { w.Host.Spec.DPUs[0].BMCAddress = "192.0.2.9" }}},
 		{"an outside edit is drift", "Repair", []change{func(w *World) { w.Node.Live.SetLabels(w.Owner.Labels()) }}},
 		{"so is another set's DPU, whose hold stays", "Repair", []change{held, func(w *World) { w.Strangers = []string{"DPU"} }}},
+		{"and so is a DPU that someone else deleted", "Repair", []change{fresh(atHold), held, func(w *World) { w.Record.Provisioned = []types.UID{"a", "b"} }}},
+		{"but not one that a backup has brought back", "Provision", []change{func(w *World) { w.DPUs[0].UID = "restored" }}},
 		{"a hold is released", "Maintenance", []change{fresh(atHold), held}},
 		{"but not while paused", "Pause", []change{fresh(atHold), held, paused}},
 
@@ -122,6 +125,7 @@ func TestWhatIsDueForAHost(t *testing.T) {
 		{"a request takes every DPU", "Reprovision [a b]", []change{reprovision("1")}},
 		{"or one", "Reprovision [b]", []change{reprovision("b/1")}},
 		{"or none that is unknown", "Provision", []change{reprovision("c/1")}},
+		{"nor one whose set still has the old revision", "Provision", []change{newer, services, reprovision("b/1")}},
 		{"and only once", "", []change{reprovision("1"), func(w *World) { w.Record.Reprovision = "1" }}},
 		{"and not while the profile changes", "Provision", []change{reprovision("1"), func(w *World) { w.Profile.Generation++ }}},
 		{"a turn takes the outdated DPUs", "Reprovision [b]", []change{newer, turn("2"), func(w *World) { w.DPUs[0].Flavor = "bare-2" }}},

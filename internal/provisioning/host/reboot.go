@@ -99,7 +99,9 @@ type Move struct {
 // Advance decides the next move. A cycle only goes forward: once the host has been seen off, it is never switched off again.
 func (r Reboot) Advance(reading Reading) Move {
 	patience := Seconds(reading.Timing.PowerRetrySeconds)
-	if reading.Power == redfish.PoweringOn || reading.Power == redfish.PoweringOff {
+	// A cycle that is called off is no longer watched, so its ForceOff gets all the time that three would have had.
+	givingUp := r.Stage == v1alpha1.RebootPoweringOff && !reading.Wanted
+	if givingUp || reading.Power == redfish.PoweringOn || reading.Power == redfish.PoweringOff {
 		patience *= MaxCommands
 	}
 	// Until it is overdue, the last command may still take effect, even if its answer was lost.

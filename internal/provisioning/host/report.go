@@ -9,7 +9,6 @@ import (
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/dpf"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/kube"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/provisioning"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/provisioning/objects"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/status"
@@ -45,7 +44,7 @@ func phase(operation v1alpha1.OperationType, step v1alpha1.Step) v1alpha1.Phase 
 func (w *World) Unready() *provisioning.Fault {
 	var failed, working, silent []string
 	for i, dpu := range w.DPUs {
-		name := kube.DPU.Describe(kube.Key{Namespace: w.Node.Want.Key().Namespace, Name: objects.DPUName(w.Owner.Key, w.Host.Spec.DPUs[i].SerialNumber)})
+		name := w.describeDPU(i)
 		switch {
 		case dpu.Ready():
 		case dpu == nil:

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/desired"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/dpf"
@@ -78,6 +80,9 @@ func Look(ctx context.Context, client *kube.Client, dpfNamespace string, host *v
 		kube.Text(hold, "spec", "dpuNodeName") == w.Node.Want.Key().Name {
 		w.Hold = hold
 	}
+	if host.Annotations[v1alpha1.AnnotationApplied] == "" {
+		w.recall()
+	}
 	return w, err
 }
 
@@ -132,11 +137,28 @@ func (w *World) Drift() *provisioning.Fault {
 			edits = append(edits, fmt.Sprintf("%s was changed in %s", item.Want, desired.Names(item.Differences())))
 		}
 	}
+	if w.lostDPU() {
+		for i, dpu := range w.DPUs {
+			if dpu == nil || dpu.Deleting || !w.wasProvisioned(dpu) {
+				edits = append(edits, w.describeDPU(i)+" was deleted")
+			}
+		}
+	}
 	if len(edits) == 0 {
 		return nil
 	}
 	return provisioning.Blocked(v1alpha1.ReasonDriftDetected,
 		"%s. Undo that, or retry this host to have it put back, which reflashes any DPU that DPF has dropped.", strings.Join(edits, "; "))
+}
+
+// lostDPU says that someone else has deleted a provisioned DPU, or its set. DPF would flash whatever is published now.
+func (w *World) lostDPU() bool {
+	present := w.Provisioned()
+	return len(present) < len(w.DPUs) && slices.ContainsFunc(w.Record.Provisioned, func(uid types.UID) bool { return !slices.Contains(present, uid) })
+}
+
+func (w *World) describeDPU(index int) string {
+	return kube.DPU.Describe(kube.Key{Namespace: w.Node.Want.Key().Namespace, Name: objects.DPUName(w.Owner.Key, w.Host.Spec.DPUs[index].SerialNumber)})
 }
 
 // Held says that DPF waits for the hold to be released.

@@ -35,6 +35,11 @@ type Round struct {
 // Over says that no host is left to wait for.
 func (r Round) Over() bool { return len(r.Start)+len(r.Failed)+len(r.Running)+len(r.Queued) == 0 }
 
+// PausedInTurn are the running hosts that cannot finish until they are resumed.
+func (r Round) PausedInTurn() []*v1alpha1.DPUHost {
+	return slices.DeleteFunc(slices.Clone(r.Running), func(host *v1alpha1.DPUHost) bool { return !host.Spec.Paused })
+}
+
 // Choose picks the hosts that go next. It picks none while one has failed.
 func (r Rollout) Choose(hosts []*v1alpha1.DPUHost, maxUnavailable int) Round {
 	var round Round

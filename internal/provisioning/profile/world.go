@@ -65,9 +65,13 @@ func Look(ctx context.Context, client *kube.Client, dpfNamespace string, profile
 	if err != nil {
 		return nil, err
 	}
-	if last := profile.Status.Rollout; record.Rollout.Request == "" && last != nil && !(Rollout{RolloutStatus: *last}).Open() {
+	if last := profile.Status.Rollout; record.Rollout.Request == "" && last != nil {
 		// kubectl replace drops the record, and a request that is still in the manifest must not count as new.
 		record.Rollout.RolloutStatus = *last
+		if record.Rollout.Open() {
+			record.Rollout.State = v1alpha1.RolloutSuperseded
+			record.Rollout.Message = "The rollout has ended, because its record was lost, as it is by kubectl replace. Ask for a rollout again to go on."
+		}
 	}
 	w := &World{Profile: profile, Record: record, Owner: objects.OfProfile(kube.KeyOf(profile)), client: client, dpfNamespace: dpfNamespace}
 	if err := w.readHosts(ctx); err != nil || profile.DeletionTimestamp != nil {

@@ -221,7 +221,7 @@ spec:
                     description: PowerOffSeconds is how long the host stays off, counted
                       from when its BMC reports Off.
                     format: int32
-                    maximum: 3600
+                    maximum: 300
                     minimum: 1
                     type: integer
                   powerRetrySeconds:
