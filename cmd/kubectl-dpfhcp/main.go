@@ -43,6 +43,8 @@ func main() {
 	// client-go's warnings would only repeat what a report says.
 	klog.SetLogger(logr.Discard())
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	// A second Ctrl-C also ends what does not heed the context, such as a credential helper.
+	context.AfterFunc(ctx, stop)
 	c := &cli{kubectl: genericclioptions.NewConfigFlags(true)}
 	root := c.root()
 	// kubectl asks a program of this name for completions, so a link to this one serves.

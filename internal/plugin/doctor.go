@@ -40,7 +40,7 @@ type examination struct {
 
 // Doctor checks the prerequisites, the operator and what it has made. The result is No if a check fails.
 func (s *Session) Doctor(ctx context.Context) (*view.Report, error) {
-	server, err := s.discovery.ServerVersion()
+	server, err := s.serverVersion(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -105,7 +106,7 @@ func (p *planner) try(ctx context.Context, in *input) {
 	case err == nil:
 	case errors.Is(err, kube.ErrNotInstalled):
 		in.fail("NotInstalled", "The cluster does not know the kind %s. Install what brings its CRD.", in.kind.Name)
-	case errors.As(err, &refusal) && (apierrors.IsInvalid(err) || apierrors.IsBadRequest(err)):
+	case errors.As(err, &refusal) && (apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || refusedByAdmission(err)):
 		in.noteRefusal(refusal.Status())
 		if in.live == nil {
 			// Its other problems can still be found, and what refers to it has none on its account.
@@ -126,6 +127,14 @@ func (p *planner) try(ctx context.Context, in *input) {
 			in.line.Items = append(edits, in.line.Items...)
 		}
 	}
+}
+
+// authorizerWording is in every refusal for want of rights.
+var authorizerWording = regexp.MustCompile(`cannot \w+ resource "`)
+
+// refusedByAdmission tells a policy, a webhook or a quota, which would refuse the apply too, from a user who may not try it.
+func refusedByAdmission(err error) bool {
+	return apierrors.IsForbidden(err) && !authorizerWording.MatchString(err.Error())
 }
 
 // merge gives the object that kubectl apply would leave: fields that have left the file since it was last applied go.

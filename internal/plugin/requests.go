@@ -26,6 +26,8 @@ type Request struct {
 	Timeout time.Duration
 	// Confirm is asked before hosts are reflashed. An error ends the request.
 	Confirm func(question string) error
+	// retrying marks the one request that the end of a deletion fulfils.
+	retrying bool
 }
 
 // send patches a resource, and follows it until acknowledged gives a report.
@@ -50,7 +52,10 @@ func (q Request) send(ctx context.Context, r *resource, patch map[string]any, ac
 	}
 	report, err := q.follow(ctx, r, q.Timeout, func(now *resource) *view.Report {
 		if now == nil {
-			return view.Answer(view.Yes, "%s is gone.", q.Target)
+			if q.retrying {
+				return view.Answer(view.Yes, "%s is gone.", q.Target)
+			}
+			return view.Answer(view.No, "%s is gone, and has not acted on the request.", q.Target)
 		}
 		r = now
 		return acknowledged(now)
@@ -97,6 +102,7 @@ func (q Request) Retry(ctx context.Context) (*view.Report, error) {
 		return nil, err
 	}
 	token := q.token()
+	q.retrying = true
 	return q.annotate(ctx, r, v1alpha1.AnnotationRetry, token, func(now *resource) *view.Report {
 		switch {
 		case now.progress.LastHandledRetry != token:
@@ -179,9 +185,6 @@ func (q Request) Rollout(ctx context.Context) (*view.Report, error) {
 	if r.deleting() || !profile.Usable(r.profile) {
 		return q.outcome(view.No, r, "has not published its newest spec, so nothing was asked for"), nil
 	}
-	if profile.OpenTurn(r.profile) != "" {
-		return q.outcome(view.No, r, "has a rollout already, so nothing was asked for"), nil
-	}
 	dependents, err := q.dependents(ctx, r)
 	if err != nil {
 		return nil, err
@@ -191,6 +194,13 @@ func (q Request) Rollout(ctx context.Context) (*view.Report, error) {
 		hosts[i] = one.host
 	}
 	token, revision, atOnce := q.token(), r.profile.Status.Published.Revision, max(r.profile.Spec.Rollout.MaxUnavailable, 1)
+	// A new rollout is the way past a host at which the old one is stuck.
+	if open := (profile.Rollout{RolloutStatus: v1alpha1.RolloutStatus{Revision: revision}, Turn: profile.OpenTurn(r.profile)}); open.Turn != "" {
+		stopped := r.profile.Status.Rollout != nil && r.profile.Status.Rollout.State == v1alpha1.RolloutStopped
+		if !stopped && len(open.Choose(hosts, int(atOnce)).PausedInTurn()) == 0 {
+			return q.outcome(view.No, r, "has a rollout already, so nothing was asked for"), nil
+		}
+	}
 	round := profile.Rollout{RolloutStatus: v1alpha1.RolloutStatus{Revision: revision}, Turn: token}.Choose(hosts, int(atOnce))
 	due, leftOut := slices.Concat(round.Start, round.Queued), ""
 	if len(round.Paused) > 0 {

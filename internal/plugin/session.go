@@ -4,6 +4,7 @@ package plugin
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"regexp"
@@ -14,6 +15,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/duration"
+	"k8s.io/apimachinery/pkg/version"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
@@ -69,6 +71,15 @@ func (s *Session) surveyor(ctx context.Context, client *kube.Client) *survey.Sur
 		Client: client, Namespaces: s.operator(ctx).namespaces,
 		Lists: survey.LiveLists{Client: client}, Hosted: hosted.NewClients(hosted.ModeKubeconfig),
 	}
+}
+
+// serverVersion is discovery's ServerVersion, but for heeding a context.
+func (s *Session) serverVersion(ctx context.Context) (info version.Info, err error) {
+	body, err := s.discovery.RESTClient().Get().AbsPath("/version").Do(ctx).Raw()
+	if err == nil {
+		err = json.Unmarshal(body, &info)
+	}
+	return info, err
 }
 
 // serves asks discovery, which every user may read, whether a kind is installed.

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -12,6 +13,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -174,4 +177,18 @@ func TestPluginPlanReadsFilesAsPeopleSaveThem(t *testing.T) {
 	} {
 		assert.Equal(t, want, planOf(f, 0, saved).Stdout, form)
 	}
+}
+
+func TestPluginPlanTellsOfARefusalByAdmission(t *testing.T) {
+	f := newFixture(t)
+	quota := &corev1.ResourceQuota{ObjectMeta: metav1.ObjectMeta{Namespace: f.Namespace, Name: "no-secrets"}}
+	quota.Spec.Hard = corev1.ResourceList{corev1.ResourceSecrets: resource.MustParse("0")}
+	f.Create(quota)
+	f.Eventually(func() error {
+		if err := theLab.Client.Create(f.Ctx, f.SSHKey.DeepCopy(), client.DryRunAll); !apierrors.IsForbidden(err) {
+			return fmt.Errorf("the quota is not in force yet: %v", err)
+		}
+		return nil
+	})
+	planOf(f, 1, manifestOf(f, f.SSHKey)).Says("would refuse it", "no-secrets")
 }

@@ -131,6 +131,6 @@ func TestPluginNamesAMistakeInItsArguments(t *testing.T) {
 		assert.Empty(t, f.Plugin(2, args...).Says(says).Stdout)
 	}
 	unconfigured := f.PluginCommand("doctor")
-	unconfigured.Env = append(unconfigured.Env, "KUBECONFIG=")
+	unconfigured.Env = append(unconfigured.Env, "KUBECONFIG=", "KUBERNETES_MASTER="+theLab.Management.Config.Host)
 	f.Run(2, unconfigured).Says("no cluster is configured")
 }
