@@ -7,7 +7,7 @@ VERSION ?= $(shell sed -n 's/^appVersion: //p' charts/dpf-hcp-bridge/Chart.yaml)
 IMAGE ?= ghcr.io/dpfhcpbridge/dpf-hcp-bridge:$(VERSION)
 ENGINE ?= $(if $(shell command -v podman),podman,docker)
 
-.PHONY: help tools lab-tools generate verify lint test demo chaos bench histories dist image
+.PHONY: help tools lab-tools generate verify lint test demo chaos fuzz bench histories dist image
 
 help: ## List the targets
 	@sed -n 's/^\([a-z]*\):.*## /\1\t/p' Makefile | expand -t 12
@@ -43,7 +43,11 @@ demo: lab-tools ## Run the sample on the lab until Ctrl-C; ONCE=1 deletes it and
 
 chaos: lab-tools ## Run every fault
 	CHAOS=all go test -count=1 -p 1 -parallel 8 -timeout 90m ./test/chaos ./test/provisioning $(ARGS)
-	CHAOS=all go test -count=1 -timeout 30m -run 'Random|TestCSRFlood|HostedAPIOutage' ./test/e2e
+	CHAOS=all go test -count=1 -timeout 30m -run 'Random|TestCSRFlood|HostedAPIOutage' ./test/e2e $(ARGS)
+
+fuzz: ## Fuzz each parser; FUZZTIME says for how long (default: 30s)
+	grep -r --include='*_test.go' -o '^func Fuzz[A-Za-z]*' internal | while IFS=': ' read -r file _ name; do \
+	  go test ./$$(dirname $$file) -run '^$$' -fuzz "^$$name\$$" -fuzztime $(or $(FUZZTIME),30s) || exit; done
 
 bench: lab-tools ## Measure speed and memory on the lab
 	go run ./test/bench $(ARGS)

@@ -24,12 +24,8 @@ func (b *bench) againstFloor(ctx context.Context, dpus int, measure func(hosted 
 		if err != nil {
 			return err
 		}
-		kubelets := make([]*kubelet.Kubelet, dpus)
-		if err := each(ctx, dpus, clients, func(ctx context.Context, i int) error {
-			name := fmt.Sprintf("dpu-%04d", i)
-			kubelets[i] = kubelet.New(hosted.Config, name, fmt.Sprintf("2001:db8:d::%x", i+1))
-			return dpf.CreateDPU(ctx, l.Client, dpf.NewDPU(lab.DPFNamespace, name, warmSite.key()), dpf.PhaseClusterConfig)
-		}); err != nil {
+		kubelets, err := expectDPUs(ctx, l, hosted, dpus)
+		if err != nil {
 			return err
 		}
 		if floor {
@@ -45,6 +41,15 @@ func (b *bench) againstFloor(ctx context.Context, dpus int, measure func(hosted 
 		return err
 	}
 	return b.withLab(ctx, lab.Options{WithoutAudit: true, WithoutTemporal: true}, func(l *lab.Lab) error { return run(l, true) })
+}
+
+func expectDPUs(ctx context.Context, l *lab.Lab, hosted *lab.Hosted, count int) ([]*kubelet.Kubelet, error) {
+	kubelets := make([]*kubelet.Kubelet, count)
+	return kubelets, each(ctx, count, clients, func(ctx context.Context, i int) error {
+		name := fmt.Sprintf("dpu-%04d", i)
+		kubelets[i] = kubelet.New(hosted.Config, name, fmt.Sprintf("2001:db8:d::%x", i+1))
+		return dpf.CreateDPU(ctx, l.Client, dpf.NewDPU(lab.DPFNamespace, name, warmSite.key()), dpf.PhaseClusterConfig)
+	})
 }
 
 func approveEverything(ctx context.Context, hosted *lab.Hosted) error {
@@ -69,35 +74,40 @@ func (b *bench) oneCSR(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	waits := map[bool]samples{}
-	err := b.againstFloor(ctx, b.scaled(200), func(hosted *lab.Hosted, kubelets []*kubelet.Kubelet, floor bool) error {
-		events, err := hosted.Clientset.CertificatesV1().CertificateSigningRequests().Watch(ctx, metav1.ListOptions{ResourceVersion: "0"})
-		if err != nil {
-			return err
-		}
-		defer events.Stop()
-		for _, node := range kubelets {
-			request, began := node.BootstrapRequest(), time.Now()
-			sent, err := request.Send(ctx, hosted.Config)
-			if err != nil {
-				return err
-			}
-			for approved := false; !approved; {
-				event, open := <-events.ResultChan()
-				if !open {
-					return errors.New("the watch on CSRs ended")
-				}
-				csr, ok := event.Object.(*kubelet.CSR)
-				approved = ok && csr.Name == sent.Name && kubelet.Approved(csr)
-			}
-			waits[floor] = append(waits[floor], time.Since(began))
-		}
-		return nil
+	err := b.againstFloor(ctx, b.scaled(200), func(hosted *lab.Hosted, kubelets []*kubelet.Kubelet, floor bool) (err error) {
+		waits[floor], err = oneByOne(ctx, hosted, kubelets)
+		return err
 	})
 	if err == nil {
 		report("One CSR, created to approved", "median %s, p99 %s (n=%d); floor %s, p99 %s",
 			waits[false].quantile(0.5), waits[false].quantile(0.99), len(waits[false]), waits[true].quantile(0.5), waits[true].quantile(0.99))
 	}
 	return err
+}
+
+func oneByOne(ctx context.Context, hosted *lab.Hosted, kubelets []*kubelet.Kubelet) (waits samples, err error) {
+	events, err := hosted.Clientset.CertificatesV1().CertificateSigningRequests().Watch(ctx, metav1.ListOptions{ResourceVersion: "0"})
+	if err != nil {
+		return nil, err
+	}
+	defer events.Stop()
+	for _, node := range kubelets {
+		request, began := node.BootstrapRequest(), time.Now()
+		sent, err := request.Send(ctx, hosted.Config)
+		if err != nil {
+			return nil, err
+		}
+		for approved := false; !approved; {
+			event, open := <-events.ResultChan()
+			if !open {
+				return nil, errors.New("the watch on CSRs ended")
+			}
+			csr, ok := event.Object.(*kubelet.CSR)
+			approved = ok && csr.Name == sent.Name && kubelet.Approved(csr)
+		}
+		waits = append(waits, time.Since(began))
+	}
+	return waits, nil
 }
 
 // manyDPUs boots all kubelets together, and ends when the last has its serving certificate.

@@ -25,6 +25,7 @@ type scenario struct {
 
 var scenarios = []scenario{
 	{"csr", (*bench).oneCSR},
+	{"neighbours", (*bench).neighbours},
 	{"join", (*bench).manyDPUs},
 	{"bridge", (*bench).oneBridge},
 	{"bridges", (*bench).manyBridges},

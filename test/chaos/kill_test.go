@@ -144,6 +144,7 @@ func killCrowd(t *testing.T, crowd []life) {
 	}
 	running.Wait()
 	t.Logf("%d kills hit %d points", len(rounds), hits.Load())
+	assert.Positive(t, hits.Load(), "kills that hit their point")
 }
 
 // surviveKill is false if the operation ended without the write, for it may need fewer status writes than the rehearsal did.

@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
+
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/faultproxy"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/labtest"
@@ -83,6 +85,29 @@ func TestAWriteThatLandsLate(t *testing.T) {
 		s.requireSound()
 	})
 	t.Logf("there are %d late writes to try", len(cases))
+}
+
+// The worst case: nothing else is there to hold the deletion up, and the write would make a cluster.
+func TestADeletionWaitsOutALateHostedCluster(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	held, landed := make(chan struct{}), make(chan struct{})
+	var caught atomic.Bool
+	s.inject(func(w *faultproxy.Write, at point) {
+		if at.kind == "POST hostedclusters" && caught.CompareAndSwap(false, true) {
+			defer close(landed)
+			close(held)
+			<-w.Abandoned()
+			<-time.After(lateness)
+		}
+		s.forward(w)
+	})
+	s.Apply()
+	s.await(held, "the write")
+	s.Delete()
+	s.await(landed, "the late write")
+	s.requireGone()
+	assert.Contains(t, s.Activities(s.WorkflowID()), "WaitForLateWrites")
 }
 
 func (s *site) await(done <-chan struct{}, what string) {

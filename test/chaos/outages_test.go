@@ -2,6 +2,7 @@ package chaos
 
 import (
 	"errors"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -111,8 +112,12 @@ func killReplica(t *testing.T, f *fleet, victim int) {
 	})
 	first := holder()
 	replicas := []*lab.Product{leader, startInstead(t, "--leader-elect")}
-	// Both take part in this.
-	f.ready.requireWorking()
+	f.ready.Eventually(func() error {
+		if f.ready.requireWorking(); !strings.Contains(f.ready.Metrics(replicas[1]), "temporal_activity_execution_latency") {
+			return errors.New("the follower has not run a step")
+		}
+		return nil
+	})
 
 	f.moveOn()
 	replicas[victim].Kill()

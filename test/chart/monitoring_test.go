@@ -122,6 +122,10 @@ func checkQueries(t *testing.T, f *labtest.Fixture, temporal *pod, replicas []*p
 			}
 		}
 		require.NotEmpty(t, selectors, q.Expr)
+		for _, matcher := range troublePattern.FindAllString(q.Expr, -1) {
+			_, value, _ := strings.Cut(matcher, "=")
+			assert.Contains(t, `"True" "False" `+readFile(t, "api/v1alpha1/progress.go"), value, "no such phase or status in %s", q.Expr)
+		}
 		for _, grouping := range groupingPattern.FindAllStringSubmatch(q.Expr, -1) {
 			for label := range strings.SplitSeq(grouping[1], ", ") {
 				expectNothing(fmt.Sprintf(`count by (%s) (%s) and on (%[1]s) vector(1)`, label, selectors[0]))
