@@ -96,10 +96,10 @@ func (b *Bridge) Register(registry worker.ActivityRegistry) {
 		DeleteHostedCluster:    b.deleting((*task).deleteHostedCluster),
 		WaitUntilGone:          b.deleting((*task).waitUntilGone),
 		RemoveMetalLB:          b.deleting((*task).removeMetalLB),
-		StopCSRApproval:        b.stopCSRApproval,
+		StopCSRApproval:        step.Destructive(b.stopCSRApproval),
 		RemoveKubeconfig:       b.deleting((*task).removeKubeconfig),
 		Sweep:                  b.deleting((*task).sweep),
-		Disown:                 b.disown,
+		Disown:                 step.Destructive(b.disown),
 		RemoveFinalizer:        step.RemoveFinalizer[*v1alpha1.DPFHCPBridge],
 	} {
 		register(name, runner.Activity(fn))

@@ -16,12 +16,12 @@ import (
 
 // deleting makes a step that destroys. It asks again each time whether the cluster is to be orphaned.
 func (b *Bridge) deleting(fn taskFunc) step.Func[*v1alpha1.DPFHCPBridge] {
-	return func(ctx context.Context, run *bridgeRun) (step.Result, error) {
+	return step.Destructive(func(ctx context.Context, run *bridgeRun) (step.Result, error) {
 		if orphan, err := b.Surveyor.Orphans(ctx, run.Resource); err != nil || orphan {
 			return step.Superseded(), err
 		}
 		return b.task(run).run(ctx, fn)
-	}
+	})
 }
 
 func (b *Bridge) waitForDependents(ctx context.Context, run *bridgeRun) (step.Result, error) {

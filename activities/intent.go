@@ -25,8 +25,8 @@ func (b *Bridge) gate(ctx context.Context, run *bridgeRun, tolerated string, the
 	if found.Intent != nil || found.Hold.Reason == tolerated {
 		return then(t, found)
 	}
-	if t.record == nil && slices.ContainsFunc(found.Claims, func(c survey.ClaimState) bool { return c.Held }) {
-		// A loser gives back what it took.
+	if t.record == nil && found.Operation != v1alpha1.OperationRestore && slices.ContainsFunc(found.Claims, func(c survey.ClaimState) bool { return c.Held }) {
+		// A loser gives back what it took. A running cluster whose record was lost keeps its claims.
 		if err := t.releaseClaims(ctx); err != nil {
 			return step.Result{}, err
 		}

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/workqueue"
 
@@ -62,7 +63,7 @@ func (a *approvals) run(ctx context.Context) {
 		go func() {
 			for key, closed := a.queue.Get(); !closed; key, closed = a.queue.Get() {
 				if err := a.connect(ctx, key); err != nil && ctx.Err() == nil {
-					a.bridges.Temporal.Log.Error(err, "Cannot watch the hosted cluster; will retry", "bridge", key.String())
+					a.log(key).Error(err, "Cannot watch the hosted cluster; will retry")
 					a.queue.AddRateLimited(key)
 				} else {
 					a.queue.Forget(key)
@@ -73,6 +74,14 @@ func (a *approvals) run(ctx context.Context) {
 	}
 	<-ctx.Done()
 	a.queue.ShutDown()
+}
+
+func (a *approvals) log(key kube.Key) logr.Logger {
+	log := a.bridges.Temporal.Log.WithValues("bridge", key.String())
+	if bridge, exists := a.bridges.Table.Get(key); exists && bridge.Status.Workflow != nil {
+		log = log.WithValues("workflowID", bridge.Status.Workflow.ID)
+	}
+	return log
 }
 
 // reconnect starts, replaces or ends a bridge's watch, as its kubeconfig calls for.

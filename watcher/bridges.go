@@ -12,6 +12,7 @@ import (
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/applied"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/claim"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/desired"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/feed"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/kube"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/metallb"
@@ -86,7 +87,7 @@ func adminKubeconfig(bridge *v1alpha1.DPFHCPBridge) Interest {
 	return in(kube.Secret, bridge.Namespace, bridge.Spec.ClusterName+"-admin-kubeconfig")
 }
 
-// interestsOf lists what a bridge reads and that does not carry its labels.
+// interestsOf lists what a bridge reads and that does not carry its labels, or may lose them unseen.
 func (w *Bridges) interestsOf(bridge *v1alpha1.DPFHCPBridge) []Interest {
 	spec, local, namespaces := bridge.Spec, bridge.Namespace, w.surveyor.Namespaces
 	interests := []Interest{
@@ -106,7 +107,8 @@ func (w *Bridges) interestsOf(bridge *v1alpha1.DPFHCPBridge) []Interest {
 	}
 	if record != nil {
 		interests = append(interests,
-			in(kube.Secret, local, record.EtcdKey.Name), in(kube.Secret, local, record.PullSecret.Name), in(kube.Secret, local, record.SSHKey.Name))
+			in(kube.Secret, local, record.EtcdKey.Name), in(kube.Secret, local, record.PullSecret.Name), in(kube.Secret, local, record.SSHKey.Name),
+			in(kube.Secret, spec.DPUClusterRef.Namespace, record.Kubeconfig), in(kube.ConfigMap, local, desired.OverrideName(bridge, record.Release)))
 	}
 	var vip string
 	if parsed, err := netip.ParseAddr(spec.MetalLBVirtualIP); err == nil {

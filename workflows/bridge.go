@@ -30,7 +30,7 @@ func quiet(s engine.Step) engine.Step {
 }
 
 var (
-	validate         = engine.Step{Name: activities.Validate, Summary: "check the DPUCluster, Secrets, image, names and VIP"}
+	validate         = write(activities.Validate, "check the DPUCluster, Secrets, image, names and VIP")
 	waitUntilHealthy = engine.Step{Name: activities.WaitUntilHealthy, Summary: "wait until the cluster is healthy", Deadline: startDeadline}
 	claim            = engine.Step{Name: activities.Claim, Summary: "take the claims and record the intent", Deadline: writeDeadline, RecordsIntent: true}
 	writeOverride    = write(activities.WriteOverride, "write the BlueField image override")
@@ -110,7 +110,7 @@ var Bridge = engine.Definition{
 			injectKubeconfig,
 		},
 		v1alpha1.OperationDelete: {
-			{Name: activities.WaitForDependents, Summary: "wait for the DPU profiles to go"},
+			write(activities.WaitForDependents, "wait for the DPU profiles to go"),
 			{Name: activities.WaitForLateWrites, Summary: "wait out a write of unknown outcome", IfUnsettled: true},
 			write(activities.DeleteHostedCluster, "delete the HostedCluster"),
 			{Name: activities.WaitUntilGone, Summary: "wait until the HostedCluster is gone", Deadline: deleteDeadline},

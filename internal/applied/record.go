@@ -157,10 +157,10 @@ func (r *Record) ServedRelease(liveImage string) Release {
 
 // Injected says whether a bridge has injected its kubeconfig, from which point on it approves CSRs.
 func Injected(bridge *v1alpha1.DPFHCPBridge) bool {
-	record, unreadable := Read(bridge)
-	if unreadable != nil {
-		// A damaged record must not lock DPUs out.
+	record, _ := Read(bridge)
+	if record == nil || record.Opening == v1alpha1.OperationRestore && !record.Injected {
+		// A record that is damaged, or that kubectl replace has dropped, must not lock DPUs out.
 		return bridge.Status.DPUs != nil
 	}
-	return record != nil && record.Injected
+	return record.Injected
 }

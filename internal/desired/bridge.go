@@ -57,8 +57,7 @@ metadata:
 spec:
   osImageURL: %q
 `, release.BlueFieldImage)
-	name := owner.Name(b.Bridge, "os", owner.Digest(release.Version, release.BlueFieldImage))
-	object := New(kube.ConfigMap, b.Local(name), b.labels(owner.Override),
+	object := New(kube.ConfigMap, b.Local(OverrideName(b.Bridge, release)), b.labels(owner.Override),
 		map[string]any{"data": map[string]any{"config": config}}, Path{"data"})
 	object.Body.SetAnnotations(map[string]string{annotationVersion: release.Version, annotationImage: release.BlueFieldImage})
 	return object
@@ -186,4 +185,9 @@ func secret(key kube.Key, labels map[string]string, kind corev1.SecretType, cont
 		owned = append(owned, Path{"data", dataKey})
 	}
 	return New(kube.Secret, key, labels, map[string]any{"type": string(kind), "data": data}, owned...)
+}
+
+// OverrideName names the ConfigMap with a release's BlueField image.
+func OverrideName(bridge *v1alpha1.DPFHCPBridge, release applied.Release) string {
+	return owner.Name(bridge, "os", owner.Digest(release.Version, release.BlueFieldImage))
 }

@@ -42,6 +42,12 @@ func (p Pool) Only() (netip.Addr, bool) {
 	return p.Ranges[0].Single()
 }
 
+// PinnedTo says whether a pool is for one namespace and no other.
+func PinnedTo(pool *kube.Object, namespace string) bool {
+	namespaces, _, _ := unstructured.NestedStringSlice(pool.Object, "spec", "serviceAllocation", "namespaces")
+	return slices.Equal(namespaces, []string{namespace}) && kube.Field(pool, "spec", "serviceAllocation", "namespaceSelectors") == nil
+}
+
 // AdvertisesOnly says whether an L2Advertisement is for one pool and no other.
 func AdvertisesOnly(advertisement *kube.Object, pool string) bool {
 	pools, _, _ := unstructured.NestedStringSlice(advertisement.Object, "spec", "ipAddressPools")

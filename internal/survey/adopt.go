@@ -179,6 +179,12 @@ func (l *look) adoptMetalLB(intent *applied.Record) {
 			l.refuseAdoption("%s holds other addresses beside the VIP %s, so it cannot become this bridge's. Give the VIP a pool of its own.",
 				kube.Pool.Describe(kube.KeyOf(pool)), intent.VIP)
 		}
+		// Behind a host name, or before it has an endpoint, nothing else shows that the address is this cluster's.
+		namespace := owner.ControlPlaneNamespace(l.bridge)
+		if canonicalVIP(l.cluster.Host()) != intent.VIP && !metallb.PinnedTo(pool, namespace) {
+			l.refuseAdoption("%s holds the VIP %s, but nothing shows that it serves %s. Check spec.metalLBVirtualIP, or set the pool's serviceAllocation.namespaces to [%s].",
+				kube.Pool.Describe(kube.KeyOf(pool)), intent.VIP, l.cluster, namespace)
+		}
 		l.checkAdoptable(kube.Pool, pool)
 		intent.Pool = pool.GetName()
 	}

@@ -3,6 +3,7 @@ package survey
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
@@ -86,8 +87,12 @@ func (l *look) planRunning(record *applied.Record) {
 	}
 }
 
-// checkChanges validates the new VIP and the new release, if there are any.
+// checkChanges validates the new node selector, VIP and release, if there are any.
 func (l *look) checkChanges(record *applied.Record) {
+	if l.bridge.Spec.ControlPlaneAvailabilityPolicy == v1alpha1.HighlyAvailable && !maps.Equal(l.wish.NodeSelector, record.NodeSelector) &&
+		l.wish.Placement() != record.FormerPlacement && checkPlacement(l.bridge.Spec) == nil {
+		l.refuse(checkNodeCount(l.managementNodes(), l.wish.NodeSelector))
+	}
 	if l.wish.VIP != "" && l.wish.VIP != record.VIP {
 		moved := record.Copy()
 		moveVIP(moved, l.wish.VIP)
@@ -210,16 +215,15 @@ func (l *look) releaseChange(record *applied.Record) change {
 // startChange plans the changes that nothing holds, and names what holds the others.
 func (l *look) startChange(record *applied.Record, changes []change) bool {
 	wasAvailable := record.WasAvailable || l.cluster.Available()
-	invalid := join(l.out.Problems)
 	if len(changes) == 0 && !l.specDiffers(record) {
 		return false
 	}
-	hold := invalid
+	hold := join(l.out.Problems)
 	if hold == nil && wasAvailable {
 		hold = l.holdChange(record)
 	}
 	allowed := slices.DeleteFunc(slices.Clone(changes), func(c change) bool {
-		return hold != nil && !c.urgent && (!c.repair || invalid != nil)
+		return hold != nil && !c.urgent && (!c.repair || l.editInvalid(record))
 	})
 	updates := slices.DeleteFunc(slices.Clone(allowed), func(c change) bool { return c.upgrade })
 
@@ -254,6 +258,15 @@ func (l *look) startChange(record *applied.Record, changes []change) bool {
 	})
 	l.out.Operation, l.out.Intent = operation, intent
 	return true
+}
+
+// editInvalid tells a fault in what was edited from one in another input, which must not bar the way back.
+func (l *look) editInvalid(record *applied.Record) bool {
+	elsewhere := []string{v1alpha1.ConditionSecretsValid, v1alpha1.ConditionDPUClusterValid}
+	if l.bridge.Spec.OCPReleaseImage == record.Release.Image {
+		elsewhere = append(elsewhere, v1alpha1.ConditionBlueFieldImageResolved)
+	}
+	return slices.ContainsFunc(l.out.Problems, func(p Problem) bool { return !slices.Contains(elsewhere, p.Condition) })
 }
 
 // specDiffers catches the edits that are too invalid to count as changes.

@@ -218,7 +218,7 @@ func checkNodeCount(nodes []corev1.Node, selector map[string]string) *Problem {
 		return nil
 	}
 	return problem(clusterCondition, v1alpha1.ReasonNotEnoughNodes,
-		"A HighlyAvailable control plane needs %d management Nodes, and %d match spec.nodeSelector. Add or label Nodes, or apply the bridge anew with SingleReplica.", haNodes, matching)
+		"A HighlyAvailable control plane needs %d management Nodes, and %d match spec.nodeSelector. Add or label Nodes, change the selector, or apply the bridge anew with SingleReplica.", haNodes, matching)
 }
 
 // nodeAddress picks the most public address of the first Ready Node that has one.

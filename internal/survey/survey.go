@@ -81,7 +81,7 @@ type Survey struct {
 	Hold *Problem
 	// Changes tells how the wish differs from Record.
 	Changes []string
-	// Problems are faults in the inputs. They hold every change but a new pull secret.
+	// Problems are faults in the inputs. They hold every change but a repair.
 	Problems []Problem
 	// Faults are in what exists. They are reported, and hold nothing.
 	Faults []Problem

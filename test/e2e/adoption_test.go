@@ -19,6 +19,7 @@ import (
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/hypershift"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/labtest"
 )
 
 const handMadeCluster = `
@@ -252,4 +253,15 @@ func TestDeletingAnUnfinishedAdoptionDeletesNothing(t *testing.T) {
 	s.WaitGone()
 	s.WaitNothingLeft()
 	s.requireAlive(objects...)
+}
+
+func TestAdoptionTakesNoPoolThatMayBeAnothers(t *testing.T) {
+	s := newSite(t)
+	made := s.buildByHand("{type: LoadBalancer}", "{type: LoadBalancer, loadBalancer: {hostname: api.example.com}}")
+	s.Bridge.Spec.MetalLBVirtualIP = labtest.NewVIP()
+	other := foreignPool(s.Fixture, s.Bridge.Spec.MetalLBVirtualIP+"/32")
+	s.Create(other, s.Bridge)
+	s.WaitFalse(v1alpha1.ConditionHostedClusterAvailable, v1alpha1.ReasonAdoptionRefused, other.GetName(), "nothing shows that it serves")
+	s.requireNoEffect(time.Time{})
+	s.requireAlive(made.all()...)
 }

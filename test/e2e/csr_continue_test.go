@@ -39,7 +39,7 @@ func TestCSRsAndEditsAreNotLostAcrossContinueAsNew(t *testing.T) {
 	for i, parent := 0, continued(f.WorkflowID()); parent() < wanted; i++ {
 		require.Less(t, i, patience, "the parent does not continue as new")
 		// The child is restarted with each run of the parent, as this CSR arrives.
-		f.Patch(f.Get(), fmt.Sprintf(`{"spec":{"nodeSelector":{"example.com/rack":"r%d"}}}`, i))
+		f.Patch(f.Get(), fmt.Sprintf(`{"spec":{"tolerations":[{"key":"example.com/rack","value":"r%d"}]}}`, i))
 		f.waitApproved(f.send(node.ServingRequest()))
 		f.WaitReady()
 		require.Equal(t, fmt.Sprint("r", i), f.HostedCluster().Spec.NodeSelector["example.com/rack"])

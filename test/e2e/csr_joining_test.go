@@ -3,10 +3,12 @@ package e2e
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab"
@@ -57,6 +59,19 @@ func TestCSRsOfRealDPUsAreApprovedAmongJunk(t *testing.T) {
 	f.waitCounts(2, 2, junk)
 	f.AddDPU(early.Name, dpf.PhaseClusterConfig)
 	f.join(early)
+
+	// DPF may also leave the old Node behind. It is silent, and older than the new DPU by the clock's whole seconds.
+	silent := labtest.Read(f.Fixture, client.ObjectKey{Namespace: f.Namespace, Name: withRSA.Name}, dpf.Object("DPU", "", ""))
+	require.NoError(t, withRSA.UpdateStatus(f.Ctx, func(s *corev1.NodeStatus) {
+		s.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionUnknown}}
+	}))
+	var old corev1.Node
+	require.NoError(t, f.Hosted().Client.Get(f.Ctx, client.ObjectKey{Name: withRSA.Name}, &old))
+	f.WaitFor("a later second", func(*v1alpha1.DPFHCPBridge) bool { return time.Since(old.CreationTimestamp.Time) > time.Second })
+	f.Remove(silent)
+	f.AddDPU(withRSA.Name, dpf.PhaseClusterConfig)
+	f.waitApproved(f.send(withRSA.BootstrapRequest()))
+	require.NoError(t, withRSA.UpdateStatus(f.Ctx, func(s *corev1.NodeStatus) { s.Conditions[0].Status = corev1.ConditionTrue }))
 
 	renewal, otherSigner := f.send(early.RenewalRequest()), early.BootstrapRequest()
 	otherSigner.Signer = "example.com/signer"

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"encoding/json"
 	"slices"
 	"testing"
 	"time"
@@ -46,7 +47,8 @@ func TestDriftIsRepairedWithAnEvent(t *testing.T) {
 		"kubeconfig":    {func(s site) client.Object { return s.Kubeconfig() }, []string{`{"data":{"admin.conf":"e30="}}`, `{"data":{"super-admin.conf":null}}`, deleted}},
 		"DPUCluster":    {func(s site) client.Object { return s.GetDPUCluster() }, []string{`{"spec":{"kubeconfig":null}}`}},
 		"NodePool": {func(s site) client.Object { return s.NodePool() }, []string{
-			`{"spec":{"replicas":2}}`, `{"spec":{"replicas":null,"autoScaling":{"min":1,"max":2}}}`, `{"spec":{"config":null}}`, deleted,
+			`{"spec":{"replicas":2}}`, `{"spec":{"replicas":null,"autoScaling":{"min":1,"max":2}}}`, `{"spec":{"config":null}}`,
+			`{"spec":{"release":{"image":"` + lab.ReleaseImage("4.19.1") + `"}}}`, deleted,
 		}},
 		"HostedCluster": {func(s site) client.Object { return s.HostedCluster() }, []string{
 			`{"spec":{"infrastructureAvailabilityPolicy":"HighlyAvailable","nodeSelector":{"by":"hand"},"tolerations":[{"operator":"Exists"}]}}`,
@@ -79,6 +81,20 @@ func TestLostClaimsAndARecreatedDPUClusterAreRepaired(t *testing.T) {
 	s.WaitFalse(v1alpha1.ConditionDPUClusterValid, v1alpha1.ReasonDPUClusterNotFound)
 	s.Create(dpf.NewCluster(s.Namespace, s.DPUCluster.GetName()))
 	s.waitSettled()
+}
+
+func TestAnObjectThatLostOurLabelsIsReportedAndLeftAlone(t *testing.T) {
+	s := runningSite(t)
+	for _, object := range []client.Object{s.Override(), s.Kubeconfig(), s.pullSecretCopy(), s.Pool(), s.NodePool()} {
+		labels, err := json.Marshal(object.GetLabels())
+		require.NoError(t, err)
+		began := time.Now()
+		s.Patch(object, `{"metadata":{"labels":null}}`)
+		s.WaitFalse(v1alpha1.ConditionReady, "", object.GetName(), "was not made by this bridge")
+		s.requireNoEffect(began)
+		s.Patch(object, `{"metadata":{"labels":`+string(labels)+`}}`)
+		s.waitSettled()
+	}
 }
 
 func TestWhatOthersAddToOurObjectsIsNotDrift(t *testing.T) {

@@ -36,6 +36,15 @@ var midway = map[v1alpha1.OperationType]func(site) (release func()){
 		s.waitStep(v1alpha1.OperationAdopt, "ReachHostedAPI", v1alpha1.StepWaiting)
 		return release
 	},
+	v1alpha1.OperationRestore: func(s site) func() {
+		s.Up()
+		release := func() { s.Lab.Proxy.SetFault(s.Endpoint(), proxy.None) }
+		s.T.Cleanup(release)
+		s.Lab.Proxy.SetFault(s.Endpoint(), proxy.Refuse)
+		s.Patch(s.Get(), `{"metadata":{"annotations":null}}`)
+		s.waitStep(v1alpha1.OperationRestore, "ReachHostedAPI", v1alpha1.StepWaiting)
+		return release
+	},
 	v1alpha1.OperationUpdate: func(s site) func() {
 		s.Up()
 		s.Lab.MetalLB.Hold(s.ControlPlaneNamespace(), true)
@@ -132,10 +141,10 @@ func TestAnEditInTheMiddleOfAnOperationWins(t *testing.T) {
 		t.Run(string(operation), func(t *testing.T) {
 			s := newSite(t)
 			release := reach(s)
-			uid := s.HostedCluster().UID
-			for _, version := range []string{"4.19.3", "4.19.2"} {
+			uid, selectors := s.HostedCluster().UID, []map[string]string{{"example.com/rack": "7"}, {"example.com/row": "2"}}
+			for i, version := range []string{"4.19.3", "4.19.2"} {
 				s.rotatePullSecret()
-				s.change(toRelease(version), toNodes(map[string]string{"example.com/for": version}), toConfirmedVIP(labtest.NewVIP()))
+				s.change(toRelease(version), toNodes(selectors[i]), toConfirmedVIP(labtest.NewVIP()))
 				s.WaitFor("the edit to be seen", func(b *v1alpha1.DPFHCPBridge) bool { return b.Status.ObservedGeneration == b.Generation })
 			}
 			s.rotateSSHKey()
@@ -232,6 +241,7 @@ func TestRetrySkipsTheBackOff(t *testing.T) {
 	s.RefuseWrites("hosted-cluster")
 	s.change(toRelease("4.19.1"))
 	s.waitStep(v1alpha1.OperationUpgrade, "UpgradeControlPlane", v1alpha1.StepFailing)
+	assert.Regexp(t, `dpfhcp_step_failures_total\{operation="Upgrade",step="UpgradeControlPlane"\} [1-9]`, s.Metrics(product))
 	// A back-off may end just before the request arrives, so it is repeated.
 	for _, ask := range []func(string){s.signal, s.annotateRequest} {
 		before := s.backOffsCutShort()

@@ -134,3 +134,17 @@ func TestADamagedRecordChangesNothingAndIsRebuiltWhenRemoved(t *testing.T) {
 	s.requireAlive(parts...)
 	s.requireNoEffect(began)
 }
+
+func TestAReplacedBridgeKeepsItsClaimsAndAdmitsDPUsWhileItIsHeld(t *testing.T) {
+	s := runningSite(t)
+	s.breakSecret(s.SSHKey)
+	began := time.Now()
+	// This is what kubectl replace leaves.
+	s.Patch(s.Get(), `{"metadata":{"annotations":null,"finalizers":null}}`)
+	s.waitStep(v1alpha1.OperationRestore, "Validate", v1alpha1.StepBlocked)
+	s.JoinDPU()
+	s.requireNoEffect(began)
+
+	s.writeSecret(s.SSHKey)
+	s.waitSettled()
+}

@@ -3,6 +3,8 @@ package e2e
 import (
 	"context"
 	"errors"
+	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -13,6 +15,7 @@ import (
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/hypershift"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/labtest"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/proxy"
 )
 
 func TestItStartsWithoutTemporalOrCRDsAndPicksThemUp(t *testing.T) {
@@ -70,4 +73,38 @@ func TestSIGTERMStopsItCleanlyAndTheNextRunCarriesOn(t *testing.T) {
 	f.WaitReady()
 	assert.Equal(t, uid, f.HostedCluster().UID)
 	f.JoinDPU()
+}
+
+func TestAHostedAPIIsReachedThroughItsServiceInAPod(t *testing.T) {
+	f := labtest.New(t, theLab)
+	ctx, cancel := context.WithTimeout(f.Ctx, labtest.Timeout)
+	defer cancel()
+	require.NoError(t, product.Terminate(ctx))
+	t.Cleanup(func() { require.NoError(t, product.Start(f.Ctx)) })
+	inPod, err := theLab.StartProduct(ctx, lab.ProductOptions{Args: []string{"--hosted-api=service", "--request-timeout=5s"}})
+	require.NoError(t, err)
+	defer func() { require.NoError(t, inPod.Terminate(ctx)) }()
+
+	service := "kube-apiserver." + f.ControlPlaneNamespace() + ".svc.cluster.local:6443"
+	theLab.Proxy.Route(service, strings.TrimPrefix(f.Hosted().Config.Host, "https://"))
+	theLab.Proxy.SetFault(f.Endpoint(), proxy.Refuse)
+	defer theLab.Proxy.SetFault(f.Endpoint(), proxy.None)
+	f.Up().JoinDPU()
+
+	lines := regexp.MustCompile(`(?m)^.*"bridge":"`+f.Key().String()+`".*$`).FindAllString(inPod.Log(), -1)
+	require.NotEmpty(t, lines)
+	for _, line := range lines {
+		assert.Contains(t, line, `"workflowID":"`+f.WorkflowID())
+	}
+	f.Delete()
+	f.WaitGone()
+}
+
+func TestAReadyBridgeCanBeDeletedAfterMetalLBWasUninstalled(t *testing.T) {
+	f := labtest.New(t, theLab).Up()
+	require.NoError(t, theLab.RemoveCRDs(f.Ctx, lab.MetalLBCRDs))
+	defer func() { require.NoError(t, theLab.InstallCRDs(f.Ctx, lab.MetalLBCRDs)) }()
+	f.WaitFalse(v1alpha1.ConditionMetalLBConfigured, v1alpha1.ReasonMetalLBNotInstalled)
+	f.Delete()
+	f.WaitGone()
 }

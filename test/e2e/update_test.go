@@ -99,7 +99,7 @@ func TestChangesToAnUnhealthyClusterAreHeldUntilItRecovers(t *testing.T) {
 
 func TestAPlacementThatHurtTheClusterCanBeTakenBack(t *testing.T) {
 	s := runningSite(t)
-	s.change(toNodes(map[string]string{"example.com/rack": "no-such"}))
+	s.change(toNodes(map[string]string{"example.com/rack": "7"}))
 	s.waitSettled()
 	// The new pods turn out to have nowhere to run only after the update has ended.
 	s.sicken(hypershift.Behavior{Degraded: true})
@@ -122,6 +122,7 @@ func TestAnInvalidPlacementOrVIPChangesNothing(t *testing.T) {
 		{toConfirmedVIP(other.Bridge.Spec.MetalLBVirtualIP), v1alpha1.ReasonVIPConflict, other.Key().String()},
 		{toConfirmedVIP("172.31.0.9"), v1alpha1.ReasonNetworksInvalid, "172.31.0.9"},
 		{toNodes(map[string]string{"rack": "not a value"}), v1alpha1.ReasonPlacementInvalid, "rack"},
+		{toNodes(map[string]string{"example.com/rack": "no-such"}), v1alpha1.ReasonNotEnoughNodes, "0 match"},
 		{toTolerate("not a key"), v1alpha1.ReasonPlacementInvalid, "tolerations[0]"},
 	} {
 		s.change(func(b *v1alpha1.DPFHCPBridge) { b.Spec = s.Bridge.Spec }, c.edit)
@@ -229,4 +230,19 @@ func TestEditsBeforeTheClusterWasFirstAvailableAreNeverHeld(t *testing.T) {
 	assert.Equal(t, []string{vip + "/32"}, s.Pool().Spec.Addresses)
 	s.recover()
 	s.waitSettled()
+}
+
+func TestANodePortClusterIsUpdatedAndUpgradedAtItsAddress(t *testing.T) {
+	s := site{newFixture(t).UseNodePort().Up()}
+	endpoint, before := s.Get().Status.Endpoint, s.HostedCluster()
+	s.rotatePullSecret()
+	s.change(toRelease("4.19.1"), toPolicy(v1alpha1.HighlyAvailable))
+	assert.Equal(t, endpoint, s.WaitReady().Status.Endpoint)
+
+	after := s.HostedCluster()
+	assert.Equal(t, before.Spec.Services, after.Spec.Services)
+	assert.NotEqual(t, before.Spec.PullSecret, after.Spec.PullSecret)
+	assert.EqualValues(t, v1alpha1.HighlyAvailable, after.Spec.InfrastructureAvailabilityPolicy)
+	assert.Equal(t, s.Get().Spec.OCPReleaseImage, s.NodePool().Spec.Release.Image)
+	s.JoinDPU()
 }

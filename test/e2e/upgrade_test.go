@@ -131,6 +131,20 @@ func TestAReturnToTheLastGoodReleaseIsNeverHeld(t *testing.T) {
 	s.waitSettled()
 }
 
+func TestAFaultInAnotherInputDoesNotBarTheWayBack(t *testing.T) {
+	s := runningSite(t)
+	s.startRollout("4.19.1")
+	s.breakSecret(s.SSHKey)
+	s.WaitFalse(v1alpha1.ConditionSecretsValid, v1alpha1.ReasonSecretInvalid)
+	s.change(toRelease(lab.Version))
+	s.WaitFor("the return", func(*v1alpha1.DPFHCPBridge) bool {
+		return s.HostedCluster().Spec.Release.Image == lab.ReleaseImage(lab.Version)
+	})
+	s.writeSecret(s.SSHKey)
+	s.recover()
+	s.waitSettled()
+}
+
 func TestAMinorUpgradeThatHangsCanOnlyGoForward(t *testing.T) {
 	s := runningSite(t)
 	s.startRollout("4.20.0")

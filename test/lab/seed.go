@@ -55,7 +55,7 @@ func (l *Lab) seed(ctx context.Context) error {
 		objects = append(objects, &corev1.Node{
 			ObjectMeta: metav1.ObjectMeta{
 				Name:   name,
-				Labels: map[string]string{"node-role.kubernetes.io/control-plane": "", corev1.LabelHostname: name},
+				Labels: map[string]string{"node-role.kubernetes.io/control-plane": "", corev1.LabelHostname: name, "example.com/rack": "7", "example.com/row": "2"},
 			},
 			Status: corev1.NodeStatus{
 				Addresses:  []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: address}},

@@ -2,6 +2,8 @@ package labtest
 
 import (
 	"fmt"
+	"io"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -196,4 +198,17 @@ func (f *Fixture) WaitWorkflow(workflowID string, want enums.WorkflowExecutionSt
 		}
 		return err
 	})
+}
+
+// Metrics scrapes a replica.
+func (f *Fixture) Metrics(replica *lab.Product) string {
+	f.T.Helper()
+	request, err := http.NewRequestWithContext(f.Ctx, http.MethodGet, replica.MetricsURL, nil)
+	require.NoError(f.T, err)
+	response, err := http.DefaultClient.Do(request)
+	require.NoError(f.T, err)
+	defer func() { _ = response.Body.Close() }()
+	body, err := io.ReadAll(response.Body)
+	require.NoError(f.T, err)
+	return string(body)
 }
