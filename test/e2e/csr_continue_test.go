@@ -42,7 +42,7 @@ func TestCSRsAndEditsAreNotLostAcrossContinueAsNew(t *testing.T) {
 		f.Patch(f.Get(), fmt.Sprintf(`{"spec":{"tolerations":[{"key":"example.com/rack","value":"r%d"}]}}`, i))
 		f.waitApproved(f.send(node.ServingRequest()))
 		f.WaitReady()
-		require.Equal(t, fmt.Sprint("r", i), f.HostedCluster().Spec.NodeSelector["example.com/rack"])
+		require.Equal(t, fmt.Sprint("r", i), f.HostedCluster().Spec.Tolerations[0].Value)
 	}
 	f.WaitFor("the DPU to be counted still", func(b *v1alpha1.DPFHCPBridge) bool { return b.Status.DPUs != nil && b.Status.DPUs.Joined == 1 })
 }

@@ -241,7 +241,6 @@ func TestRetrySkipsTheBackOff(t *testing.T) {
 	s.RefuseWrites("hosted-cluster")
 	s.change(toRelease("4.19.1"))
 	s.waitStep(v1alpha1.OperationUpgrade, "UpgradeControlPlane", v1alpha1.StepFailing)
-	assert.Regexp(t, `dpfhcp_step_failures_total\{operation="Upgrade",step="UpgradeControlPlane"\} [1-9]`, s.Metrics(product))
 	// A back-off may end just before the request arrives, so it is repeated.
 	for _, ask := range []func(string){s.signal, s.annotateRequest} {
 		before := s.backOffsCutShort()
@@ -255,6 +254,7 @@ func TestRetrySkipsTheBackOff(t *testing.T) {
 			return errors.New("no back-off was cut short")
 		})
 	}
+	assert.Regexp(t, `dpfhcp_step_failures_total\{operation="Upgrade",step="UpgradeControlPlane"\} [1-9]`, s.Metrics(product))
 	s.RefuseWrites()
 	s.signal(v1alpha1.SignalRetry)
 	s.waitSettled()

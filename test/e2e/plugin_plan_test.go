@@ -184,6 +184,9 @@ func TestPluginPlanTellsOfARefusalByAdmission(t *testing.T) {
 	quota := &corev1.ResourceQuota{ObjectMeta: metav1.ObjectMeta{Namespace: f.Namespace, Name: "no-secrets"}}
 	quota.Spec.Hard = corev1.ResourceList{corev1.ResourceSecrets: resource.MustParse("0")}
 	f.Create(quota)
+	// Admission reads the status, and the lab runs no controller that would write it.
+	quota.Status = corev1.ResourceQuotaStatus{Hard: quota.Spec.Hard, Used: quota.Spec.Hard}
+	require.NoError(t, theLab.Client.Status().Update(f.Ctx, quota))
 	f.Eventually(func() error {
 		if err := theLab.Client.Create(f.Ctx, f.SSHKey.DeepCopy(), client.DryRunAll); !apierrors.IsForbidden(err) {
 			return fmt.Errorf("the quota is not in force yet: %v", err)
