@@ -2,14 +2,17 @@ package provisioning
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/activities/step"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/provisioning"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/provisioning/host"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/provisioning/objects"
 )
 
 // hostRun is one attempt at a step of a host.
@@ -131,7 +134,10 @@ func (a *Activities) retryHost(ctx context.Context, run *step.Run[*v1alpha1.DPUH
 		// That a command may be under way is not forgotten.
 		record.Reboot.Commands = min(record.Reboot.Commands, 1)
 		if found.Plan.Operation == v1alpha1.OperationRepair {
-			record.Registered, record.Provisioned = "", world.Provisioned()
+			record.Registered = ""
+			record.Provisioned = slices.DeleteFunc(world.Provisioned(), func(uid types.UID) bool {
+				return slices.ContainsFunc(world.Doomed(), func(dpu *objects.DPU) bool { return dpu.UID == uid })
+			})
 		}
 	})
 }

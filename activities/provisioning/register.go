@@ -42,6 +42,11 @@ func (r *hostRun) registerDPUs(ctx context.Context) (step.Result, error) {
 	if fault, err := r.Validate(ctx, r.options.Client); fault != nil || err != nil {
 		return r.unregistered(fault, err)
 	}
+	if doomed := r.Doomed(); len(doomed) > 0 {
+		return r.unregistered(provisioning.Blocked(v1alpha1.ReasonDriftDetected,
+			"The DPUNode or DPUDevice of DPU %[1]s/%[2]s is being deleted, and DPF keeps it while the DPU exists. To have the DPU reflashed, run: kubectl delete -n %[1]s dpu %[2]s",
+			r.options.Namespaces.DPF, doomed[0].Name), nil)
+	}
 	if fault, err := r.apply(ctx, r.Items()...); fault != nil || err != nil {
 		return haltOn(fault, err)
 	}

@@ -183,12 +183,26 @@ func TestOutsideEditsAreDriftUntilRetry(t *testing.T) {
 	}
 }
 
+func TestADeletedDPUNodeThatItsDPUHoldsIsNamedWithTheWayOut(t *testing.T) {
+	h := newHost(t, 1).withoutReboots().up()
+	before := h.dpf(0)
+	h.Remove(before.Node.DeepCopy())
+	h.waitStalled(v1alpha1.ReasonDriftDetected, before.Node.GetName()+" was deleted")
+
+	h.retry()
+	h.waitStalled(v1alpha1.ReasonDriftDetected, "kubectl delete -n "+lab.DPFNamespace+" dpu "+before.DPU.GetName())
+	assert.Equal(t, []int{1}, h.flashes())
+
+	h.Remove(before.DPU.DeepCopy())
+	h.waitFlashed(2)
+	assert.NotEmpty(t, dc.DPF.TakeViolations(h.server.Serials...), "the test's own deletion is one")
+}
+
 func TestOutsideDeletionsReflashNothingUntilRetry(t *testing.T) {
 	t.Parallel()
 	for name, object := range map[string]func(*profile, *host) client.Object{
-		"DPU":     func(_ *profile, h *host) client.Object { return h.dpf(0).DPU },
-		"DPUSet":  func(p *profile, _ *host) client.Object { return &p.made(setKind)[0] },
-		"DPUNode": func(_ *profile, h *host) client.Object { return h.dpf(0).Node },
+		"DPU":    func(_ *profile, h *host) client.Object { return h.dpf(0).DPU },
+		"DPUSet": func(p *profile, _ *host) client.Object { return &p.made(setKind)[0] },
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := newProfile(t)

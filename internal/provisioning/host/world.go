@@ -157,6 +157,16 @@ func (w *World) lostDPU() bool {
 	return len(present) < len(w.DPUs) && slices.ContainsFunc(w.Record.Provisioned, func(uid types.UID) bool { return !slices.Contains(present, uid) })
 }
 
+// Doomed lists the DPUs whose DPUNode or DPUDevice someone has deleted. Older DPF keeps those until the DPU is deleted too.
+func (w *World) Doomed() (dpus []*objects.DPU) {
+	for i, dpu := range w.DPUs {
+		if dpu != nil && !dpu.Deleting && (w.Node.Going() || w.Devices[i].Going()) {
+			dpus = append(dpus, dpu)
+		}
+	}
+	return dpus
+}
+
 func (w *World) describeDPU(index int) string {
 	return kube.DPU.Describe(kube.Key{Namespace: w.Node.Want.Key().Namespace, Name: objects.DPUName(w.Owner.Key, w.Host.Spec.DPUs[index].SerialNumber)})
 }
