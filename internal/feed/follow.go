@@ -38,7 +38,7 @@ type Source struct {
 func NewSource(config *rest.Config, log logr.Logger) (*Source, error) {
 	config = rest.CopyConfig(config)
 	config.Timeout, config.QPS, config.WarningHandler = 0, -1, rest.NoWarnings{}
-	full, err := dynamic.NewForConfig(config)
+	full, err := kube.NewDynamic(config)
 	if err != nil {
 		return nil, err
 	}

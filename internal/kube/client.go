@@ -33,7 +33,7 @@ func NewClient(config *rest.Config, timeout time.Duration) (*Client, error) {
 	config.Timeout = timeout
 	config.QPS = -1 // The API server's priority and fairness does the limiting.
 	config.WarningHandler = rest.NoWarnings{}
-	client, err := dynamic.NewForConfig(config)
+	client, err := NewDynamic(config)
 	if err != nil {
 		return nil, fmt.Errorf("making a Kubernetes client: %w", err)
 	}

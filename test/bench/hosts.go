@@ -14,7 +14,7 @@ const dpusPerHost = 2
 // manyHosts times hosts that are applied together, until every DPU is a Ready Node.
 func (b *bench) manyHosts(ctx context.Context) error {
 	provisioning := *b
-	provisioning.productArgs = []string{"--provisioning"}
+	provisioning.provisioning = true
 	var first timing
 	for _, count := range []int{b.scaled(50), b.scaled(500)} {
 		err := b.withLab(ctx, quiet, func(l *lab.Lab) error {

@@ -41,8 +41,10 @@ type bench struct {
 	percent int
 	// bridgeCounts are the sizes of the scenario "bridges".
 	bridgeCounts []int
-	// productArgs are added to the product's command line.
-	productArgs []string
+	// provisioning turns that part of the product on.
+	provisioning bool
+	// pprof is where the product serves its profiles, if anywhere.
+	pprof string
 	// script is one bridge's writes, recorded once for the floors.
 	script []lab.Request
 }
@@ -56,7 +58,8 @@ func main() {
 	flag.BoolVar(&b.untuned, "untuned", false, "run Temporal with its default settings")
 	flag.IntVar(&b.percent, "percent", 100, "scale every count")
 	flag.BoolFunc("small", "leave out the run with 1,000 bridges", func(string) error { b.bridgeCounts = b.bridgeCounts[:1]; return nil })
-	flag.BoolFunc("provisioning", "run the product with provisioning on", func(string) error { b.productArgs = []string{"--provisioning"}; return nil })
+	flag.BoolVar(&b.provisioning, "provisioning", false, "run the product with provisioning on")
+	flag.StringVar(&b.pprof, "pprof", "", "serve the product's profiles at this address")
 	flag.Usage = func() {
 		fmt.Fprintf(os.Stderr, "Usage: bench [flags] [%s]...\n", strings.Join(names, "|"))
 		flag.PrintDefaults()
@@ -114,8 +117,11 @@ func (b *bench) withProduct(ctx context.Context, options lab.Options, measure fu
 }
 
 func (b *bench) startProduct(ctx context.Context, l *lab.Lab, options lab.ProductOptions) (*lab.Product, error) {
-	if options.Args = b.productArgs; len(b.productArgs) > 0 {
-		options.ChartValues = []string{"provisioning.enabled=true"}
+	if b.provisioning {
+		options.Args, options.ChartValues = []string{"--provisioning"}, []string{"provisioning.enabled=true"}
+	}
+	if b.pprof != "" {
+		options.Args = append(options.Args, "--pprof-bind-address="+b.pprof)
 	}
 	product, err := l.StartProduct(ctx, options)
 	if err != nil {
