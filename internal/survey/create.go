@@ -75,6 +75,13 @@ func (l *look) planCreate(earlier *applied.Record) {
 		// An Update follows, to clear away what the earlier try made and this one does not use.
 		intent.Updating = true
 	}
+	l.read(
+		objectID{kube.NodePool, l.local(intent.NodePool)},
+		objectID{kube.Secret, l.local(intent.EtcdKey.Name)},
+		objectID{kube.StorageClass, kube.Key{Name: l.bridge.Spec.EtcdStorageClass}},
+		objectID{kube.Pool, kube.Key{Namespace: l.Namespaces.MetalLB, Name: intent.Pool}},
+		objectID{kube.Advertisement, kube.Key{Namespace: l.Namespaces.MetalLB, Name: intent.Advertisement}},
+	)
 	l.checkNames(intent)
 	l.checkManagementCluster(intent)
 	l.checkVIP(intent)

@@ -15,6 +15,12 @@ import (
 // inspect compares our objects with the record. What can be put right is drift; what cannot is a fault.
 func (l *look) inspect(record *applied.Record) {
 	builder := l.builder(record)
+	l.read(
+		objectID{kube.NodePool, l.local(record.NodePool)},
+		objectID{kube.Secret, l.local(record.EtcdKey.Name)},
+		objectID{kube.Pool, kube.Key{Namespace: l.Namespaces.MetalLB, Name: record.Pool}},
+		objectID{kube.Advertisement, kube.Key{Namespace: l.Namespaces.MetalLB, Name: record.Advertisement}},
+	)
 	if builder.ReleaseChangedOutside(l.cluster.Object) && l.bridge.Spec.OCPReleaseImage == record.Release.Image {
 		l.fault(ReleaseChangedOutside(l.cluster.Object, record))
 	}

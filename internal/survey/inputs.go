@@ -29,6 +29,12 @@ func (l *look) readInputs() {
 	l.wish.EtcdKey.Name = owner.Name(l.bridge, "etcd-key")
 	l.wish.Kubeconfig = owner.Name(l.bridge, "kubeconfig")
 
+	l.read(
+		objectID{kube.DPUCluster, owner.DPUClusterKey(l.bridge)},
+		objectID{kube.Secret, l.local(spec.PullSecretRef.Name)},
+		objectID{kube.Secret, l.local(spec.SSHKeySecretRef.Name)},
+		objectID{kube.ConfigMap, l.Namespaces.ImageMap()},
+	)
 	dpuCluster := l.dpuCluster()
 	l.refuse(CheckDPUCluster(l.bridge, dpuCluster, !l.absent[kube.DPUCluster]))
 	if name := l.namedKubeconfig().Name; name != "" {

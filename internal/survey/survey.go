@@ -6,7 +6,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
+	"sync"
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/applied"
@@ -197,17 +199,29 @@ func (l *look) fail(err error) {
 
 func (l *look) get(kind kube.Kind, key kube.Key) *kube.Object {
 	id := objectID{kind, key}
-	if object, ok := l.seen[id]; ok || l.err != nil || l.absent[kind] || key.Name == "" {
-		return object
+	l.read(id)
+	return l.seen[id]
+}
+
+// read fetches, side by side, the objects that this survey has not seen yet.
+func (l *look) read(ids ...objectID) {
+	ids = slices.DeleteFunc(ids, func(id objectID) bool {
+		_, seen := l.seen[id]
+		return seen || l.err != nil || l.absent[id.kind] || id.key.Name == ""
+	})
+	objects, errs := make([]*kube.Object, len(ids)), make([]error, len(ids))
+	var reads sync.WaitGroup
+	for i, id := range ids {
+		reads.Go(func() { objects[i], errs[i] = l.Client.Get(l.ctx, id.kind, id.key) })
 	}
-	object, err := l.Client.Get(l.ctx, kind, key)
-	if errors.Is(err, kube.ErrNotInstalled) {
-		l.absent[kind] = true
-	} else {
-		l.fail(err)
+	reads.Wait()
+	for i, id := range ids {
+		if l.seen[id] = objects[i]; errors.Is(errs[i], kube.ErrNotInstalled) {
+			l.absent[id.kind] = true
+		} else {
+			l.fail(errs[i])
+		}
 	}
-	l.seen[id] = object
-	return object
 }
 
 func (l *look) list(kind kube.Kind, namespace, selector string) []*kube.Object {
