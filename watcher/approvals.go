@@ -143,13 +143,14 @@ func (w *hostedWatch) notify() {
 
 // relay turns changes into signals. A child that is not running needs none: it begins with a full pass.
 func (a *approvals) relay(ctx context.Context, key kube.Key, child string, watch *hostedWatch) {
-	for gap := time.Duration(0); ; time.Sleep(gap) {
+	for {
 		select {
 		case <-ctx.Done():
 			return
 		case <-watch.news:
 		}
-		if gap = signalGap; watch.changes.Swap(0) >= floodChanges {
+		gap := signalGap
+		if watch.changes.Swap(0) >= floodChanges {
 			gap = floodGap
 		}
 		if a.bridges.Temporal.signal(ctx, child, engine.SignalChanged) != nil {
@@ -158,6 +159,7 @@ func (a *approvals) relay(ctx context.Context, key kube.Key, child string, watch
 		if a.parentWaits(key) {
 			a.bridges.Notify(key)
 		}
+		time.Sleep(gap)
 	}
 }
 

@@ -36,7 +36,7 @@ func (r rendered) pod(t *testing.T, name string) corev1.PodSpec {
 
 func TestBadValuesAreRefusedByName(t *testing.T) {
 	for value, want := range map[string]string{
-		"temporal.adress=temporal.example.com:7233":          "adress",
+		"temporal.server=temporal.example.com:7233":          "server",
 		"temporal.address=https://temporal.example.com:7233": "/temporal/address",
 		"temporal.apiKey.secret=key":                         "set temporal.address too",
 		"log.level=loud":                                     "/log/level",

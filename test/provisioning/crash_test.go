@@ -80,8 +80,9 @@ func (all *tripwires) play(t *testing.T, stops []stop, blow func(cut func())) []
 	effects := make([]int, len(stops))
 	for i, wire := range wires {
 		sharedSite(t).Eventually(func() error {
-			ended, tripped := over[i].Load(), ""
-			if effects[i], tripped = wire.state(); tripped == "" && !ended {
+			ended := over[i].Load()
+			count, tripped := wire.state()
+			if effects[i] = count; tripped == "" && !ended {
 				return fmt.Errorf("%v has had only %d effects", stops[i], effects[i])
 			}
 			return nil

@@ -192,9 +192,9 @@ func (f *Fixture) Activities(workflowID string) []string {
 func (f *Fixture) WaitWorkflow(workflowID string, want enums.WorkflowExecutionStatus) {
 	f.T.Helper()
 	f.Eventually(func() error {
-		description, err := f.Lab.Temporal.Client.DescribeWorkflowExecution(f.Ctx, workflowID, "")
-		if got := description.GetWorkflowExecutionInfo().GetStatus(); err == nil && got != want {
-			return fmt.Errorf("workflow %s is %s, not %s", workflowID, got, want)
+		description, err := f.Lab.Temporal.Client.DescribeWorkflow(f.Ctx, workflowID, "")
+		if err == nil && description.Status != want {
+			return fmt.Errorf("workflow %s is %s, not %s", workflowID, description.Status, want)
 		}
 		return err
 	})
