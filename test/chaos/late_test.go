@@ -60,6 +60,10 @@ func TestAWriteThatLandsLate(t *testing.T) {
 				case <-worstMoment:
 				case <-time.After(lateness):
 				}
+				if l.successor && l.kind == "POST configmaps" {
+					// The new bridge may tidy away an override that nothing names yet, and make it again for its upgrade.
+					s.allowRemaking(w)
+				}
 			case caught.Load() && (l.successor && at.kind == l.kind || !l.successor && changesFinalizers(w)):
 				// It gets in just ahead of the new bridge's own write, or of the end of the clean-up.
 				deliver()

@@ -113,7 +113,10 @@ func killReplica(t *testing.T, f *fleet, victim int) {
 	first := holder()
 	replicas := []*lab.Product{leader, startInstead(t, "--leader-elect")}
 	f.ready.Eventually(func() error {
-		if f.ready.requireWorking(); !strings.Contains(f.ready.Metrics(replicas[1]), "temporal_activity_execution_latency") {
+		// A running workflow sticks to its worker, so it takes a new one.
+		extra := newSite(t)
+		extra.Up().Delete()
+		if extra.requireGone(); !strings.Contains(f.ready.Metrics(replicas[1]), "temporal_activity_execution_latency") {
 			return errors.New("the follower has not run a step")
 		}
 		return nil

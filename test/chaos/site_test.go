@@ -131,6 +131,13 @@ func (s *site) forward(w *faultproxy.Write) bool {
 	return true
 }
 
+// allowRemaking lets the object of a write be created twice.
+func (s *site) allowRemaking(w *faultproxy.Write) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.creations[objectOf(w)]--
+}
+
 // requireSound waits for Ready, and checks that the cluster is the one that an undisturbed run makes.
 func (s *site) requireSound() {
 	s.T.Helper()
@@ -156,7 +163,7 @@ func (s *site) requireSound() {
 	defer s.mu.Unlock()
 	assert.Equal(s.T, s.etcdKey, key, "the etcd key is the first that was made")
 	for object, times := range s.creations {
-		assert.Equal(s.T, 1, times, "times that %s was created", object)
+		assert.LessOrEqual(s.T, times, 1, "times that %s was created", object)
 	}
 }
 
