@@ -356,6 +356,8 @@ spec:
             - --sqlite-pragma=synchronous=NORMAL
             - --dynamic-config-value=history.transferProcessorMaxPollRPS=1000
             - --dynamic-config-value=system.enableActivityEagerExecution=true
+            - --dynamic-config-value=matching.numTaskqueueReadPartitions=1
+            - --dynamic-config-value=matching.numTaskqueueWritePartitions=1
           env:
             - {name: HOME, value: /tmp}
           ports:

@@ -93,7 +93,7 @@ func (b *bench) scaled(count int) int { return max(1, count*b.percent/100) }
 
 // withLab runs a measurement on a lab of its own.
 func (b *bench) withLab(ctx context.Context, options lab.Options, measure func(*lab.Lab) error) error {
-	options.UntunedTemporal = b.untuned
+	options.UntunedTemporal, options.WithoutMemoryLimit = b.untuned, true
 	l, err := lab.Start(ctx, options)
 	if err != nil {
 		return err

@@ -37,6 +37,8 @@ type Options struct {
 	UntunedTemporal bool
 	// WithoutAudit turns off the record of the product's requests, which costs CPU.
 	WithoutAudit bool
+	// WithoutMemoryLimit lets the servers' heaps grow. Near its limit, a server spends its time collecting garbage.
+	WithoutMemoryLimit bool
 	// Delays slow the HyperShift stand-in down, so that a person can follow.
 	Delays hypershift.Delays
 }

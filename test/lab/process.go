@@ -57,7 +57,11 @@ func (l *Lab) newServer(name, tool string, args []string, env ...string) (*Proce
 	if err != nil {
 		return nil, err
 	}
-	return l.NewProcess(name, path, args, append(env, "GOGC=400", "GOMEMLIMIT=1500MiB")), nil
+	env = append(env, "GOGC=400")
+	if !l.options.WithoutMemoryLimit {
+		env = append(env, "GOMEMLIMIT=1500MiB")
+	}
+	return l.NewProcess(name, path, args, env), nil
 }
 
 // Launch starts the program, unless it is running, and does not wait for it to be ready.

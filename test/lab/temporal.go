@@ -14,10 +14,12 @@ import (
 	"google.golang.org/grpc/backoff"
 )
 
-// temporalTuning lifts the dev server's limit of about ten workflow steps a second.
+// temporalTuning is the bundled Temporal's too. docs/performance.md gives the reasons.
 var temporalTuning = []string{
 	"--dynamic-config-value", "history.transferProcessorMaxPollRPS=1000",
 	"--dynamic-config-value", "system.enableActivityEagerExecution=true",
+	"--dynamic-config-value", "matching.numTaskqueueReadPartitions=1",
+	"--dynamic-config-value", "matching.numTaskqueueWritePartitions=1",
 	"--sqlite-pragma", "journal_mode=WAL",
 	"--sqlite-pragma", "synchronous=NORMAL",
 }
