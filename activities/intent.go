@@ -85,7 +85,7 @@ func (t *task) renewClaims(ctx context.Context) (step.Result, error) {
 			return step.Result{}, err
 		}
 	}
-	return t.done(), nil
+	return t.done(), t.releaseClaims(ctx, t.claims()...)
 }
 
 func (t *task) ledger() claim.Ledger {

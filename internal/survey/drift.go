@@ -7,6 +7,7 @@ import (
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/applied"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/claim"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/desired"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/kube"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/owner"
@@ -33,6 +34,7 @@ func (l *look) inspect(record *applied.Record) {
 			l.drift(owner.Claim, "the claim on %s is missing", state.Thing)
 		}
 	}
+	l.inspectSpareClaims(record)
 	nodePool, served := builder.ServingNodePool(l.cluster.Object, l.get(kube.NodePool, l.local(record.NodePool)))
 	l.compare(builder.Override(served))
 	if record.VIP != "" {
@@ -57,6 +59,21 @@ func (l *look) inspect(record *applied.Record) {
 	l.compare(nodePool)
 	if record.Injected {
 		l.inspectKubeconfig(record)
+	}
+}
+
+// inspectSpareClaims finds the claim of a VIP move that was taken back between its claim and its record.
+func (l *look) inspectSpareClaims(record *applied.Record) {
+	// Only an edit can leave one, and an update ends by giving them back.
+	if l.bridge.Generation <= 1 || record.Updating {
+		return
+	}
+	needed := claim.ForBridge(l.bridge, record.VIP, record.LastGoodVIP, l.wish.VIP)
+	for _, lease := range l.list(kube.Lease, l.Namespaces.Own, l.me.Selector()) {
+		spare := !slices.ContainsFunc(needed, func(one claim.Claim) bool { return one.LeaseName() == lease.GetName() })
+		if spare && l.me.Owns(kube.Lease, lease) && lease.GetDeletionTimestamp() == nil {
+			l.drift(owner.Claim, "%s claims what the bridge no longer needs", kube.Lease.Describe(kube.KeyOf(lease)))
+		}
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/claim"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/dpf"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/hypershift"
@@ -81,6 +82,26 @@ func TestLostClaimsAndARecreatedDPUClusterAreRepaired(t *testing.T) {
 	s.WaitFalse(v1alpha1.ConditionDPUClusterValid, v1alpha1.ReasonDPUClusterNotFound)
 	s.Create(dpf.NewCluster(s.Namespace, s.DPUCluster.GetName()))
 	s.waitSettled()
+}
+
+func TestTheClaimOfAVIPMoveThatWasNeverRecordedIsGivenBack(t *testing.T) {
+	s := runningSite(t)
+	s.change(toNodes(controlPlaneNodes))
+	s.waitSettled()
+	var held coordinationv1.LeaseList
+	require.NoError(t, theLab.Client.List(s.Ctx, &held, client.InNamespace(lab.Namespace), lab.OwnedBy(s.Key())))
+
+	// This is what the step Claim leaves when the edit is undone before it has written the record.
+	s.Create(&coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{
+		Namespace: lab.Namespace, Name: claim.Claim{Kind: claim.VIP, Thing: labtest.NewVIP()}.LeaseName(),
+		Labels: held.Items[0].Labels, Annotations: held.Items[0].Annotations,
+	}})
+	s.lookAgain()
+	s.waitSettled()
+
+	var left coordinationv1.LeaseList
+	require.NoError(t, theLab.Client.List(s.Ctx, &left, client.InNamespace(lab.Namespace), lab.OwnedBy(s.Key())))
+	assert.Equal(t, held.Items, left.Items)
 }
 
 func TestAnObjectThatLostOurLabelsIsReportedAndLeftAlone(t *testing.T) {
