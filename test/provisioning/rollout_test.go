@@ -51,6 +51,16 @@ func (p *profile) waitBegun(begun func() []*host, count int) []*host {
 	return begun()
 }
 
+// rollOutUntilInstalling asks for the rollout of a new image, whose installs hang until a test lets them go on.
+func (p *profile) rollOutUntilInstalling(hosts []*host) (request string, started func() []*host) {
+	started = begun(hosts)
+	for _, h := range hosts {
+		h.stopAt(provisioner.Installing)
+	}
+	p.newImage()
+	return p.request(v1alpha1.AnnotationRollout), started
+}
+
 func TestChangesReflashNobodyUntilARolloutIsAskedFor(t *testing.T) {
 	p := newProfile(t)
 	template := datacenter.NewBootTemplate(p.Namespace, uniqueName("template"), datacenter.BootTemplate)
@@ -153,12 +163,7 @@ func TestRolloutStopsAtTheFirstFailureAndGoesOnAfterRetry(t *testing.T) {
 func TestAbortedRolloutFinishesItsHostAndStartsNoOther(t *testing.T) {
 	p := newProfile(t)
 	hosts := p.fleet(2)
-	started := begun(hosts)
-	for _, h := range hosts {
-		h.stopAt(provisioner.Installing)
-	}
-	p.newImage()
-	request := p.request(v1alpha1.AnnotationRollout)
+	request, started := p.rollOutUntilInstalling(hosts)
 	first := p.waitBegun(started, 1)[0]
 
 	p.abort()
@@ -178,12 +183,7 @@ func TestAbortedRolloutFinishesItsHostAndStartsNoOther(t *testing.T) {
 func TestRolloutDoesNotCarryOnToARevisionThatNobodyAskedFor(t *testing.T) {
 	p := newProfile(t)
 	hosts := p.fleet(2)
-	started := begun(hosts)
-	for _, h := range hosts {
-		h.stopAt(provisioner.Installing)
-	}
-	p.newImage()
-	request := p.request(v1alpha1.AnnotationRollout)
+	request, started := p.rollOutUntilInstalling(hosts)
 	first := p.waitBegun(started, 1)[0]
 	first.waitPhases(provisioner.Installing)
 
@@ -197,12 +197,7 @@ func TestRolloutDoesNotCarryOnToARevisionThatNobodyAskedFor(t *testing.T) {
 func TestReplacingAProfileEndsItsRolloutAndBeginsNoOther(t *testing.T) {
 	p := newProfile(t)
 	hosts := p.fleet(2)
-	started := begun(hosts)
-	for _, h := range hosts {
-		h.stopAt(provisioner.Installing)
-	}
-	p.newImage()
-	request := p.request(v1alpha1.AnnotationRollout)
+	request, started := p.rollOutUntilInstalling(hosts)
 	first := p.waitBegun(started, 1)[0]
 	p.waitRollout(request, v1alpha1.RolloutRunning)
 
