@@ -31,6 +31,7 @@ const (
 	ReasonDeletionBlocked  = "DeletionBlocked"
 	ReasonNameTaken        = "NameTaken"
 	ReasonRecordUnreadable = "RecordUnreadable"
+	ReasonRestoring        = "Restoring"
 )
 
 // Reasons of OrchestratorHealthy.
@@ -98,4 +99,16 @@ const (
 	ReasonKubeconfigInvalid    = "KubeconfigInvalid"
 	ReasonHostedAPIUnreachable = "HostedAPIUnreachable"
 	ReasonApprovalFailed       = "ApprovalFailed"
+)
+
+// Reasons of a bridge's warnings.
+const (
+	// ReasonArchitectureUnsupported also refuses a new release, in BlueFieldImageResolved.
+	ReasonArchitectureUnsupported = "ArchitectureUnsupported"
+	ReasonNodeCIDRsNotAllocated   = "NodeCIDRsNotAllocated"
+	ReasonClusterNameShared       = "ClusterNameShared"
+	ReasonMayRunOnDPUHosts        = "MayRunOnDPUHosts"
+	ReasonVIPNotAnnounced         = "VIPNotAnnounced"
+	ReasonNodePoolBehind          = "NodePoolBehind"
+	ReasonHostedClusterPaused     = "HostedClusterPaused"
 )

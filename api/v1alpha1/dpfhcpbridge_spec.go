@@ -137,6 +137,11 @@ type DPFHCPBridgeSpec struct {
 	// +kubebuilder:validation:MaxItems=25
 	Tolerations []corev1.Toleration `json:"tolerations,omitempty"`
 
+	// DisableDefaultCatalogSources turns off the hosted cluster's default OLM catalogs, which DPUs do not need.
+	// From OpenShift 4.20, a control plane that cannot pull them never becomes available.
+	// +optional
+	DisableDefaultCatalogSources bool `json:"disableDefaultCatalogSources,omitempty"`
+
 	// CSRApproval narrows which certificate requests are approved.
 	// +optional
 	CSRApproval CSRApproval `json:"csrApproval,omitzero"`

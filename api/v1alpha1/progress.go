@@ -33,6 +33,28 @@ type Progress struct {
 	// LastHandledAbort echoes the annotation dpfhcp.io/abort once it has been acted on.
 	// +optional
 	LastHandledAbort string `json:"lastHandledAbort,omitempty"`
+
+	// Warnings are risks that a person should know of. They hold nothing up, and do not affect Ready.
+	// +optional
+	// +listType=atomic
+	Warnings []Warning `json:"warnings,omitempty"`
+
+	// Applied is a copy of the annotation dpfhcp.io/applied, which no apply or replace can write. Its content is not an API.
+	// +optional
+	Applied string `json:"applied,omitempty"`
+
+	// Handled is such a copy of the annotation dpfhcp.io/handled.
+	// +optional
+	Handled string `json:"handled,omitempty"`
+}
+
+// Warning is a risk that holds nothing up.
+type Warning struct {
+	// Reason names the risk in one word.
+	Reason string `json:"reason"`
+
+	// Message names the object, the risk and the next move.
+	Message string `json:"message"`
 }
 
 // Phase is a one-word summary of a resource's state.

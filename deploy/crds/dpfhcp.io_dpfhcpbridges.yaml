@@ -139,6 +139,11 @@ spec:
                 - Delete
                 - Orphan
                 type: string
+              disableDefaultCatalogSources:
+                description: |-
+                  DisableDefaultCatalogSources turns off the hosted cluster's default OLM catalogs, which DPUs do not need.
+                  From OpenShift 4.20, a control plane that cannot pull them never becomes available.
+                type: boolean
               dpuClusterRef:
                 description: DPUClusterRef names the DPUCluster that receives the
                   kubeconfig. No two bridges may share one. Immutable.
@@ -394,6 +399,10 @@ spec:
             description: Status is what is in place, and what the bridge is waiting
               for.
             properties:
+              applied:
+                description: Applied is a copy of the annotation dpfhcp.io/applied,
+                  which no apply or replace can write. Its content is not an API.
+                type: string
               blueFieldImage:
                 description: BlueFieldImage is the operating system image in the DPUs'
                   ignition.
@@ -539,6 +548,9 @@ spec:
                 type: object
               endpoint:
                 description: Endpoint is the URL of the hosted API.
+                type: string
+              handled:
+                description: Handled is such a copy of the annotation dpfhcp.io/handled.
                 type: string
               hostedClusterRef:
                 description: HostedClusterRef names the HostedCluster, while it exists.
@@ -700,6 +712,25 @@ spec:
                     description: Wanted is the version of spec.ocpReleaseImage.
                     type: string
                 type: object
+              warnings:
+                description: Warnings are risks that a person should know of. They
+                  hold nothing up, and do not affect Ready.
+                items:
+                  description: Warning is a risk that holds nothing up.
+                  properties:
+                    message:
+                      description: Message names the object, the risk and the next
+                        move.
+                      type: string
+                    reason:
+                      description: Reason names the risk in one word.
+                      type: string
+                  required:
+                  - message
+                  - reason
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               workflow:
                 description: Workflow is the Temporal workflow that does the work.
                 properties:

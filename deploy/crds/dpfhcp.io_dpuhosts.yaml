@@ -247,6 +247,10 @@ spec:
             description: Status is how far its DPUs have come, and what the host is
               waiting for.
             properties:
+              applied:
+                description: Applied is a copy of the annotation dpfhcp.io/applied,
+                  which no apply or replace can write. Its content is not an API.
+                type: string
               conditions:
                 description: Conditions are Ready, Reconciling and Stalled, as kstatus
                   defines them, and one for each part of the work.
@@ -371,6 +375,9 @@ spec:
                   type: object
                 type: array
                 x-kubernetes-list-type: atomic
+              handled:
+                description: Handled is such a copy of the annotation dpfhcp.io/handled.
+                type: string
               lastHandledAbort:
                 description: LastHandledAbort echoes the annotation dpfhcp.io/abort
                   once it has been acted on.
@@ -499,6 +506,25 @@ spec:
                 - request
                 - stage
                 type: object
+              warnings:
+                description: Warnings are risks that a person should know of. They
+                  hold nothing up, and do not affect Ready.
+                items:
+                  description: Warning is a risk that holds nothing up.
+                  properties:
+                    message:
+                      description: Message names the object, the risk and the next
+                        move.
+                      type: string
+                    reason:
+                      description: Reason names the risk in one word.
+                      type: string
+                  required:
+                  - message
+                  - reason
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               workflow:
                 description: Workflow is the Temporal workflow that does the work.
                 properties:

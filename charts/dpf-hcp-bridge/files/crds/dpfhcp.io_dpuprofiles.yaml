@@ -279,6 +279,10 @@ spec:
             description: Status is what DPF has been given, and how far the hosts
               have followed.
             properties:
+              applied:
+                description: Applied is a copy of the annotation dpfhcp.io/applied,
+                  which no apply or replace can write. Its content is not an API.
+                type: string
               conditions:
                 description: Conditions are Ready, Reconciling and Stalled, as kstatus
                   defines them, and one for each part of the work.
@@ -340,6 +344,9 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              handled:
+                description: Handled is such a copy of the annotation dpfhcp.io/handled.
+                type: string
               hosts:
                 description: Hosts counts the hosts that name this profile.
                 properties:
@@ -533,6 +540,25 @@ spec:
                 - revision
                 - state
                 type: object
+              warnings:
+                description: Warnings are risks that a person should know of. They
+                  hold nothing up, and do not affect Ready.
+                items:
+                  description: Warning is a risk that holds nothing up.
+                  properties:
+                    message:
+                      description: Message names the object, the risk and the next
+                        move.
+                      type: string
+                    reason:
+                      description: Reason names the risk in one word.
+                      type: string
+                  required:
+                  - message
+                  - reason
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               workflow:
                 description: Workflow is the Temporal workflow that does the work.
                 properties:
