@@ -52,10 +52,12 @@ func sshKey(text string) (string, error) {
 func resave(random *rand.Rand, text string) string {
 	pick := func(options ...string) string { return options[random.IntN(len(options))] }
 	text = pick("", "\n", "  ") + strings.ReplaceAll(text, "\n", pick("\n", "\n\n", " \t\n")) + pick("", "\n\n", "\x1a")
-	text = pick("", "\ufeff") + strings.ReplaceAll(text, "\n", pick("\n", "\r\n", "\r"))
-	if order := pick("", "little", "big"); order != "" {
-		text, _ = unicode.UTF16(order == "little", unicode.IgnoreBOM).NewEncoder().String(text)
-	}
+	text = strings.ReplaceAll(text, "\n", pick("\n", "\r\n", "\r"))
+	return pick(text, "\ufeff"+text, inUTF16(unicode.LittleEndian, "\ufeff"+text), inUTF16(unicode.BigEndian, "\ufeff"+text))
+}
+
+func inUTF16(order unicode.Endianness, text string) string {
+	text, _ = unicode.UTF16(order, unicode.IgnoreBOM).NewEncoder().String(text)
 	return text
 }
 
@@ -82,19 +84,27 @@ func TestTheWayOfSavingChangesNothing(t *testing.T) {
 	}
 }
 
-func TestAKeyCommentInAWindowsCodePageIsRead(t *testing.T) {
+func TestOtherEncodingsAreNotGuessed(t *testing.T) {
 	public, _ := keyPair(1)
-	got, err := sshKey(public + " ren\xe9")
-	require.NoError(t, err)
-	assert.Equal(t, public+" rené\n", got)
+	for name, save := range map[string]func(string) string{
+		"UTF-16LE without a mark":  func(text string) string { return inUTF16(unicode.LittleEndian, text) },
+		"UTF-16BE without a mark":  func(text string) string { return inUTF16(unicode.BigEndian, text) },
+		"Windows-1252":             func(text string) string { return strings.ReplaceAll(text, "é", "\xe9") },
+		"Windows-1252 with a mark": func(text string) string { return "\ufeff" + strings.ReplaceAll(text, "é", "\xe9") },
+	} {
+		_, err := pullSecret(save(cleanPullSecret))
+		assert.ErrorContains(t, err, "save the file as UTF-8", name)
+		_, err = sshKey(save(public + " rené\n"))
+		assert.ErrorContains(t, err, "save the file as UTF-8", name)
+	}
 }
 
-func TestOtherKindsOfRegistryLoginPass(t *testing.T) {
-	for _, entry := range []string{`{"password":"p","username":"u"}`, `{"identitytoken":"t"}`} {
-		text := `{"auths":{"example.com":` + entry + `}}`
-		got, err := pullSecret(text)
+func TestDamageThatChangesNoKeyPasses(t *testing.T) {
+	public, _ := keyPair(1)
+	for saved, want := range map[string]string{"# ren\xe9\n" + public: public + "\n", public + " ren\ufffd": public + " ren\ufffd\n"} {
+		got, err := sshKey(saved)
 		require.NoError(t, err)
-		assert.Equal(t, text, got)
+		assert.Equal(t, want, got)
 	}
 }
 
@@ -116,6 +126,7 @@ func TestBadPullSecretsAreNamedAndNotQuoted(t *testing.T) {
 		`{"` + marker + `":{"auth":"dTpw"}}`:    `no registry under "auths"`,
 		withEntry(`{}`):                         "credential helper",
 		withEntry(`"x"`):                        "registry 1 of 1 under \"auths\" (in alphabetical order) is not an object",
+		withEntry(`{"Auth":7}`):                 "not a string",
 		withEntry(`{"auth":7}`):                 "not a string",
 		withEntry(`{"auth":"u:p"}`):             "not base64",
 		withEntry(`{"auth":"dG9rZW4="}`):        "without a colon",
@@ -179,6 +190,7 @@ func fuzzIdempotence(f *testing.F, clean func(string) (string, error)) {
 func FuzzPullSecret(f *testing.F) {
 	f.Add(prettyPullSecret)
 	f.Add(b64(cleanPullSecret))
+	f.Add(`{"Auths":{"https://example.com/v1/":{"Auth":"dTpw"},"example.com/":{}},"credHelpers":{"example.org":"x"}}`)
 	fuzzIdempotence(f, pullSecret)
 }
 

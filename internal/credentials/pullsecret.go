@@ -6,28 +6,27 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
-	"unicode/utf8"
 )
 
 const getPullSecret = "use the file from console.redhat.com/openshift/install/pull-secret, or one that podman login --authfile wrote"
 
 // PullSecret returns the Secret's registry credentials as compact JSON with
-// sorted keys. Fields that it does not know are kept.
+// sorted keys. Fields that it does not know are kept. What the nodes would misread
+// is refused and not mended, as other bytes would outdate every DPU unasked.
 func PullSecret(data map[string][]byte) ([]byte, error) {
 	text, err := textUnder(data, PullSecretKey)
 	if err != nil {
 		return nil, err
 	}
+	if garbled(text, data[PullSecretKey]) {
+		return nil, fmt.Errorf("key %s is not UTF-8 text; %s", PullSecretKey, saveAsUTF8)
+	}
 	config, err := parseObject(text)
 	if err != nil {
 		return nil, err
 	}
-	if err := cleanAuths(config); err != nil {
-		return nil, err
-	}
+	rewrapAuths(config)
 	var out bytes.Buffer
 	encoder := json.NewEncoder(&out)
 	encoder.SetEscapeHTML(false)
@@ -37,19 +36,18 @@ func PullSecret(data map[string][]byte) ([]byte, error) {
 	if out.Len() > maxBytes {
 		return nil, tooLarge(PullSecretKey)
 	}
+	if err := checkLogins([]byte(text), out.Bytes()); err != nil {
+		return nil, err
+	}
 	return bytes.TrimSpace(out.Bytes()), nil
 }
 
 func parseObject(text string) (map[string]any, error) {
-	if raw, ok := fromBase64(text); ok && strings.HasPrefix(trim(decode(raw)), "{") {
+	if strings.HasPrefix(decodedAgain(text), "{") {
 		return nil, doublyEncoded(PullSecretKey)
 	}
 	if strings.HasPrefix(text, `"{`) || strings.HasPrefix(text, `'{`) {
 		return nil, fmt.Errorf("key %s holds JSON inside quotes; remove the outer quotes and any backslashes that came with them", PullSecretKey)
-	}
-	// The JSON decoder would replace such bytes silently, and so change a password.
-	if !utf8.ValidString(text) {
-		return nil, fmt.Errorf("key %s is neither UTF-8 nor UTF-16 text; save the file as UTF-8", PullSecretKey)
 	}
 	decoder := json.NewDecoder(strings.NewReader(text))
 	decoder.UseNumber()
@@ -57,7 +55,7 @@ func parseObject(text string) (map[string]any, error) {
 	err := decoder.Decode(&config)
 	// The decoder's own messages quote the input, so only the place is passed on.
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return nil, fmt.Errorf("key %s is not valid JSON at byte %d; mend it there, or %s", PullSecretKey, syntax.Offset, getPullSecret)
+		return nil, fmt.Errorf("key %s is not valid JSON at byte %d; mend it there and %s, or %s", PullSecretKey, syntax.Offset, saveAsUTF8, getPullSecret)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("key %s is not a whole JSON object; %s", PullSecretKey, getPullSecret)
@@ -68,49 +66,14 @@ func parseObject(text string) (map[string]any, error) {
 	return config, nil
 }
 
-func cleanAuths(config map[string]any) error {
+// rewrapAuths undoes the wrapping, stray spaces and lost padding that come from pasting.
+func rewrapAuths(config map[string]any) {
 	auths, _ := config["auths"].(map[string]any)
-	if len(auths) == 0 {
-		return fmt.Errorf("key %s has no registry under \"auths\"; %s", PullSecretKey, getPullSecret)
-	}
-	usable := false
-	for i, registry := range slices.Sorted(maps.Keys(auths)) {
-		has, fault := cleanEntry(auths[registry])
-		if fault != "" {
-			return fmt.Errorf("in key %s, registry %d of %d under \"auths\" (in alphabetical order) %s; set its \"auth\" to the base64 of USER:PASSWORD", PullSecretKey, i+1, len(auths), fault)
-		}
-		usable = usable || has
-	}
-	if !usable {
-		return fmt.Errorf("key %s names registries but has credentials for none, as when a credential helper keeps them; %s", PullSecretKey, getPullSecret)
-	}
-	return nil
-}
-
-// cleanEntry tidies one registry, and finds the faults for which Kubernetes
-// rejects the whole file.
-func cleanEntry(value any) (hasCredentials bool, fault string) {
-	entry, ok := value.(map[string]any)
-	if !ok {
-		return false, "is not an object"
-	}
-	fields := map[string]string{}
-	for _, name := range []string{"auth", "username", "password", "email", "identitytoken"} {
-		if fields[name], ok = entry[name].(string); !ok && entry[name] != nil {
-			return false, fmt.Sprintf("has a field %q that is not a string", name)
+	for _, value := range auths {
+		entry, _ := value.(map[string]any)
+		auth, _ := entry["auth"].(string)
+		if pair, ok := fromBase64(auth); ok && len(pair) > 0 {
+			entry["auth"] = base64.StdEncoding.EncodeToString(pair)
 		}
 	}
-	if fields["auth"] == "" {
-		return fields["password"] != "" || fields["identitytoken"] != "", ""
-	}
-	pair, ok := fromBase64(fields["auth"])
-	if !ok {
-		return false, "has an \"auth\" that is not base64"
-	}
-	if !bytes.Contains(pair, []byte(":")) {
-		return false, "has an \"auth\" that decodes to text without a colon"
-	}
-	// Wrapping and stray spaces come from the way it was pasted.
-	entry["auth"] = base64.StdEncoding.EncodeToString(pair)
-	return true, ""
 }

@@ -5,17 +5,14 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"golang.org/x/crypto/ssh"
-	"golang.org/x/text/encoding/charmap"
 )
 
 var (
 	privateKey = regexp.MustCompile(`BEGIN [A-Z0-9 ]*PRIVATE KEY|PuTTY-User-Key-File`)
 	// Every OpenSSH key's base64 starts with the length of its type's name.
-	keyBlob  = regexp.MustCompile(`AAAA[B-Za-z][A-Za-z0-9+/]{40}`)
-	lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+	keyBlob = regexp.MustCompile(`AAAA[B-Za-z][A-Za-z0-9+/]{40}`)
 )
 
 // keyOptions are those of sshd(8). The parser takes any word before a key for an
@@ -36,9 +33,12 @@ func SSHKey(data map[string][]byte) ([]byte, error) {
 	}
 	var out []byte
 	seen := map[string]bool{}
-	for i, line := range strings.Split(lineEnds.Replace(text), "\n") {
+	for i, line := range strings.Split(strings.ReplaceAll(text, "\r", "\n"), "\n") {
 		if line = trim(line); line == "" || line[0] == '#' {
 			continue
+		}
+		if garbled(line, data[SSHKeyKey]) {
+			return nil, fmt.Errorf("line %d of key %s is not UTF-8 text; %s", i+1, SSHKeyKey, saveAsUTF8)
 		}
 		key, fault := cleanKey(line)
 		if fault != "" {
@@ -60,10 +60,7 @@ func SSHKey(data map[string][]byte) ([]byte, error) {
 
 // checkKeyFormat names the files that people bring in place of a .pub file.
 func checkKeyFormat(text string) error {
-	var decoded string
-	if raw, ok := fromBase64(text); ok {
-		decoded = decode(raw)
-	}
+	decoded := decodedAgain(text)
 	switch {
 	case privateKey.MatchString(text), privateKey.MatchString(decoded):
 		return fmt.Errorf("key %s holds a private key; replace it with the public half (ssh-keygen -y -f FILE), and treat the private key as exposed to whoever can read this Secret", SSHKeyKey)
@@ -78,13 +75,9 @@ func checkKeyFormat(text string) error {
 }
 
 func cleanKey(line string) (clean, fault string) {
-	// Only a comment can hold such bytes, and Windows wrote them.
-	if !utf8.ValidString(line) {
-		line, _ = charmap.Windows1252.NewDecoder().String(line)
-	}
 	key, comment, options, _, err := ssh.ParseAuthorizedKey([]byte(strings.ReplaceAll(line, "\u00a0", " ")))
 	if err != nil {
-		return "", "is not an OpenSSH public key; put each key on one unbroken line, as in a .pub file (ssh-ed25519 AAAA... comment)"
+		return "", "is not an OpenSSH public key; put each key on one unbroken line, as in a .pub file (ssh-ed25519 AAAA... comment), and " + saveAsUTF8
 	}
 	for _, option := range options {
 		if name, _, _ := strings.Cut(option, "="); !slices.Contains(keyOptions, strings.ToLower(name)) {

@@ -4,15 +4,15 @@
 package credentials
 
 import (
-	"bytes"
 	"encoding/base64"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
-	textunicode "golang.org/x/text/encoding/unicode"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/text"
 )
 
 // The keys under which a Secret of any type holds each credential.
@@ -26,6 +26,8 @@ const (
 	maxBytes = 256 << 10
 	// maxListedKeys is how many of a Secret's other keys an error names.
 	maxListedKeys = 5
+
+	saveAsUTF8 = "save the file as UTF-8"
 )
 
 // textUnder returns the value of a key as trimmed text.
@@ -37,11 +39,11 @@ func textUnder(data map[string][]byte, key string) (string, error) {
 	if len(raw) > maxBytes {
 		return "", tooLarge(key)
 	}
-	text := trim(decode(raw))
-	if text == "" {
+	content := trim(text.Lines(raw))
+	if content == "" {
 		return "", fmt.Errorf("key %s is empty; fill it, for example with --from-file=%s=FILE", key, key)
 	}
-	return text, nil
+	return content, nil
 }
 
 func missingKey(data map[string][]byte, key string) error {
@@ -63,25 +65,10 @@ func doublyEncoded(key string) error {
 	return fmt.Errorf("key %s is base64-encoded twice; put the plain text under stringData, or encode it once under data", key)
 }
 
-// decode undoes UTF-16, which Windows PowerShell writes by default. Both formats
-// begin with an ASCII character, so a zero byte gives it away without a mark.
-func decode(raw []byte) string {
-	var order textunicode.Endianness
-	switch {
-	case len(raw) < 2:
-		return string(raw)
-	case bytes.HasPrefix(raw, []byte{0xff, 0xfe}), raw[1] == 0:
-		order = textunicode.LittleEndian
-	case bytes.HasPrefix(raw, []byte{0xfe, 0xff}), raw[0] == 0:
-		order = textunicode.BigEndian
-	default:
-		return string(raw)
-	}
-	text, err := textunicode.UTF16(order, textunicode.UseBOM).NewDecoder().Bytes(raw)
-	if err != nil {
-		return string(raw)
-	}
-	return string(text)
+// garbled reports whether some text from raw lost characters in decoding. A
+// replacement character that was saved as one is content like any other.
+func garbled(part string, raw []byte) bool {
+	return strings.ContainsRune(part, utf8.RuneError) && !utf8.Valid(raw)
 }
 
 // blank covers space and what is invisible, such as a byte-order mark.
@@ -89,11 +76,20 @@ func blank(r rune) bool {
 	return unicode.IsSpace(r) || unicode.IsControl(r) || unicode.Is(unicode.Cf, r)
 }
 
-func trim(text string) string { return strings.TrimFunc(text, blank) }
+func trim(s string) string { return strings.TrimFunc(s, blank) }
 
 // fromBase64 decodes base64, wrapped or not, padded or not.
-func fromBase64(text string) ([]byte, bool) {
-	packed := strings.TrimRight(strings.Join(strings.Fields(text), ""), "=")
+func fromBase64(s string) ([]byte, bool) {
+	packed := strings.TrimRight(strings.Join(strings.Fields(s), ""), "=")
 	raw, err := base64.RawStdEncoding.DecodeString(packed)
 	return raw, err == nil
+}
+
+// decodedAgain is the text that s holds as base64, or nothing.
+func decodedAgain(s string) string {
+	raw, ok := fromBase64(s)
+	if !ok {
+		return ""
+	}
+	return trim(text.Decode(raw))
 }

@@ -53,9 +53,10 @@ func Parse(data []byte) (*Config, error) {
 	if len(bytes.TrimSpace(data)) == 0 {
 		return nil, errors.New("the kubeconfig is empty; wait for HyperShift to fill it in")
 	}
+	// DPF is given these very bytes, so they are not decoded first. The loader heeds a byte-order mark itself.
 	file, err := clientcmd.Load(data)
 	if err != nil {
-		return nil, refusal("does not parse")
+		return nil, refusal("does not parse (if you edited it, save it as UTF-8)")
 	}
 	if len(file.Clusters) != 1 || len(file.AuthInfos) != 1 {
 		return nil, refusal(fmt.Sprintf("has %d clusters and %d users, and DPF needs exactly one of each", len(file.Clusters), len(file.AuthInfos)))

@@ -1,7 +1,6 @@
 package kubeconfig
 
 import (
-	"bytes"
 	"crypto/x509"
 	"encoding/pem"
 	"fmt"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/text/encoding/unicode"
 	"k8s.io/client-go/tools/clientcmd"
 	api "k8s.io/client-go/tools/clientcmd/api"
 	"k8s.io/client-go/util/cert"
@@ -144,9 +144,20 @@ func TestNoFaultHidesAnother(t *testing.T) {
 	}
 }
 
-func TestWindowsLineEndsAreRead(t *testing.T) {
-	_, err := Parse(append([]byte("\ufeff"), bytes.ReplaceAll(write(t), []byte("\n"), []byte("\r\n"))...))
+func TestAKubeconfigPassesInTheEncodingsThatDPFReads(t *testing.T) {
+	text := "# rené\r\n" + strings.ReplaceAll(string(write(t)), "\n", "\r\n")
+	marked, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)
 	require.NoError(t, err)
+	for _, saved := range []string{text, "\ufeff" + text, marked} {
+		_, err := Parse([]byte(saved))
+		require.NoError(t, err)
+	}
+	for _, saved := range []string{marked[2:], strings.ReplaceAll(text, "é", "\xe9")} {
+		_, err := clientcmd.Load([]byte(saved))
+		require.Error(t, err)
+		_, err = Parse([]byte(saved))
+		require.ErrorContains(t, err, "save it as UTF-8")
+	}
 }
 
 func FuzzParse(f *testing.F) {

@@ -61,6 +61,16 @@ func TestABrokenSecretChangesNothingUntilItIsMended(t *testing.T) {
 	s.requireNoEffect(began)
 }
 
+func TestAPasswordThatEndsInANewlineReachesNoNode(t *testing.T) {
+	s := runningSite(t)
+	began := time.Now()
+	s.writeSecret(lab.NewPullSecret(s.Namespace, "made-by-echo\n"))
+	s.WaitFalse(v1alpha1.ConditionSecretsValid, v1alpha1.ReasonSecretInvalid, s.Namespace+"/"+s.PullSecret.Name, "registry.example.com", "line break")
+	s.writeSecret(lab.NewPullSecret(s.Namespace, "password-of-"+s.Namespace))
+	s.waitSettled()
+	s.requireNoEffect(began)
+}
+
 func TestARenewedKubeconfigReachesTheDPUClusterAndCSRApproval(t *testing.T) {
 	s := runningSite(t)
 	before, connections := s.Kubeconfig(), theLab.Proxy.Stats(s.Endpoint()).Connections
