@@ -1,10 +1,18 @@
 package hosted
 
 import (
+	"context"
+	"errors"
+	"net"
 	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
 	"strings"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -54,6 +62,72 @@ func TestAClusterLastsAsLongAsItsKubeconfig(t *testing.T) {
 	assert.NotSame(t, first, get(append(data, '\n')))
 	clients.Forget("bridge")
 	assert.Empty(t, clients.byBridge)
+}
+
+// net/http reads the proxy variables once, so each case has a process of its own. None dials.
+func TestNoProxyCoversTheServiceUnderEitherName(t *testing.T) {
+	const proxy, variable = "http://proxy.example.com:3128", "TEST_WANTS_PROXY"
+	if want, inCase := os.LookupEnv(variable); inCase {
+		server, _ := serve(t, http.NotFound)
+		data := kubeconfigFor(t, server, func(c *api.Cluster) { c.Server = "https://192.0.2.10:6443" })
+		for mode, proxied := range map[Mode]bool{ModeService: want == "true", ModeKubeconfig: true} {
+			cluster, err := NewClients(mode).For("bridge", Access{Kubeconfig: data, ControlPlaneNamespace: "clusters-a"})
+			require.NoError(t, err)
+			through, err := cluster.transport.Proxy(httptest.NewRequest(http.MethodGet, cluster.server+"/api", nil))
+			require.NoError(t, err)
+			assert.Equal(t, proxied, through != nil && through.String() == proxy, mode)
+		}
+		return
+	}
+	for noProxy, want := range map[string]string{
+		".svc": "false", "example.org,.svc:6443": "false", ".cluster.local": "false", ".svc.cluster.local": "false",
+		"": "true", "example.org": "true", ".clusters-b.svc": "true",
+	} {
+		run := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")
+		run.Env = []string{"HTTPS_PROXY=" + proxy, "NO_PROXY=" + noProxy, variable + "=" + want}
+		out, err := run.CombinedOutput()
+		assert.NoError(t, err, "NO_PROXY=%s\n%s", noProxy, out)
+	}
+}
+
+func TestAKeyThatIsNeitherUsedNorWatchedIsDropped(t *testing.T) {
+	server, _ := serve(t, http.NotFound)
+	access := Access{Kubeconfig: kubeconfigFor(t, server, nil)}
+	synctest.Test(t, func(t *testing.T) {
+		clients := NewClients(ModeKubeconfig)
+		get := func() *Cluster {
+			cluster, err := clients.For("bridge", access)
+			require.NoError(t, err)
+			return cluster
+		}
+		keptAfter := func(pause time.Duration) bool {
+			time.Sleep(pause)
+			synctest.Wait()
+			clients.mu.Lock()
+			defer clients.mu.Unlock()
+			return len(clients.byBridge) > 0
+		}
+
+		used := get()
+		for range 10 {
+			require.True(t, keptAfter(time.Minute))
+			require.Same(t, used, get())
+		}
+
+		// A pass that read the Secret before the bridge went comes after Forget.
+		clients.Forget("bridge")
+		require.NotSame(t, used, get())
+		require.False(t, keptAfter(2*time.Minute))
+
+		// A watch counts even while its API is down.
+		watched := get()
+		watched.transport.DialContext = func(context.Context, string, string) (net.Conn, error) { return nil, errors.New("down") }
+		ctx, stop := context.WithCancel(t.Context())
+		go watched.Watch(ctx, func() {})
+		assert.True(t, keptAfter(11*time.Minute))
+		stop()
+		assert.False(t, keptAfter(2*time.Minute))
+	})
 }
 
 func TestListsFollowTheirPages(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"sync/atomic"
 	"time"
 
 	certificatesv1 "k8s.io/api/certificates/v1"
@@ -42,6 +43,8 @@ type Cluster struct {
 	nodes     coreclient.NodeInterface
 
 	csrsSeen, nodesSeen freshness
+	// watches counts the calls of Watch that are running, connected or not.
+	watches atomic.Int32
 }
 
 // newCluster makes its own transport, as client-go keeps and shares the ones it
@@ -56,7 +59,7 @@ func newCluster(config *rest.Config) (*Cluster, error) {
 		return nil, err
 	}
 	transport := &http.Transport{
-		Proxy:                 http.ProxyFromEnvironment,
+		Proxy:                 config.Proxy,
 		DialContext:           (&net.Dialer{Timeout: answerTimeout}).DialContext,
 		TLSClientConfig:       tlsConfig,
 		TLSHandshakeTimeout:   answerTimeout,
@@ -101,8 +104,17 @@ func (c *Cluster) Nodes(ctx context.Context) ([]corev1.Node, error) {
 
 // CSRs lists the CSRs, live, less their managed fields and the bulk of outsized ones.
 func (c *Cluster) CSRs(ctx context.Context) ([]certificatesv1.CertificateSigningRequest, error) {
+	return c.listCSRs(ctx, c.csrsSeen.listOptions())
+}
+
+// CurrentCSRs is CSRs with every write so far, even one that the watch has yet to report. It is slower.
+func (c *Cluster) CurrentCSRs(ctx context.Context) ([]certificatesv1.CertificateSigningRequest, error) {
+	return c.listCSRs(ctx, metav1.ListOptions{})
+}
+
+func (c *Cluster) listCSRs(ctx context.Context, from metav1.ListOptions) ([]certificatesv1.CertificateSigningRequest, error) {
 	var csrs []certificatesv1.CertificateSigningRequest
-	_, err := c.eachCSR(ctx, c.csrsSeen.listOptions(), func(csr *certificatesv1.CertificateSigningRequest) {
+	_, err := c.eachCSR(ctx, from, func(csr *certificatesv1.CertificateSigningRequest) {
 		shrink(csr)
 		csrs = append(csrs, *csr)
 	})

@@ -28,6 +28,8 @@ var errWatchRefused = errors.New("the watch ended as soon as it began")
 // or status reads, and when the API is found to be reachable or not. It keeps
 // fingerprints, not objects, and returns when ctx ends.
 func (c *Cluster) Watch(ctx context.Context, changed func()) {
+	c.watches.Add(1)
+	defer c.watches.Add(-1)
 	backoff, knownDown := firstBackoff, false
 	for {
 		var connectedAt time.Time
