@@ -42,24 +42,24 @@ func newBatch(pass Pass) *batch {
 	return &batch{Pass: pass, deadline: time.Now().Add(startWithin)}
 }
 
-// settle approves what the judgement allows. It then reads again some DPUs whose
+// settle approves what the judgement allows. Meanwhile it reads again some DPUs whose
 // CSRs wait: the event that started this pass may have come from another
 // replica's cache, and none will follow when ours catches up.
 func (b *batch) settle(ctx context.Context, judgement csrpolicy.Judgement) {
 	b.corrections = map[types.NamespacedName]*dpf.DPU{}
-	workqueue.ParallelizeUntil(ctx, concurrency, len(judgement.Approve), func(i int) { b.approve(ctx, judgement.Approve[i]) })
-
 	waiting := sets.Set[*dpf.DPU]{}
 	for _, held := range judgement.Held {
 		if held.DPU != nil && held.DPU.Phase != dpf.PhaseReady && len(waiting) < maxRechecks {
 			waiting.Insert(held.DPU)
 		}
 	}
-	recheck := waiting.UnsortedList()
-	workqueue.ParallelizeUntil(ctx, concurrency, len(recheck), func(i int) {
-		if time.Now().Before(b.deadline) {
+	approve, recheck := judgement.Approve, waiting.UnsortedList()
+	workqueue.ParallelizeUntil(ctx, concurrency, len(approve)+len(recheck), func(i int) {
+		if i < len(approve) {
+			b.approve(ctx, approve[i])
+		} else if time.Now().Before(b.deadline) {
 			// A failure leaves the CSR held, as it was.
-			_, _ = b.confirm(ctx, recheck[i], csrpolicy.Bootstrap)
+			_, _ = b.confirm(ctx, recheck[i-len(approve)], csrpolicy.Bootstrap)
 		}
 	})
 	if ctx.Err() != nil {

@@ -78,10 +78,17 @@ func Run(ctx context.Context, pass Pass) (Result, error) {
 	b := newBatch(pass)
 	// A DPU that the cache had wrong is judged once more, as it really is.
 	var judgement csrpolicy.Judgement
-	for range 2 {
-		if judgement, err = csrpolicy.Judge(facts, batchSize-len(b.approved)); err != nil {
+	for round := range 2 {
+		next, err := judge(ctx, pass, &facts, batchSize-len(b.approved))
+		if err != nil && round == 0 {
 			return Result{}, err
 		}
+		if err != nil {
+			// An error would drop the first round's approvals from the record.
+			b.fail("the CSRs could not be judged again: %.300s", err)
+			break
+		}
+		judgement = next
 		b.settle(ctx, judgement)
 		if len(b.corrections) == 0 {
 			break
@@ -93,6 +100,19 @@ func Run(ctx context.Context, pass Pass) (Result, error) {
 	// A pass that only failed must not be repeated without a pause.
 	result.More = (judgement.More || b.unfinished) && (len(result.Approved) > 0 || len(result.Failed) == 0)
 	return result, nil
+}
+
+// judge chooses between keys only on a list that is proved current. One that lags
+// could show as pending an older key that another replica has just approved.
+func judge(ctx context.Context, pass Pass, facts *csrpolicy.Facts, limit int) (csrpolicy.Judgement, error) {
+	judgement, err := csrpolicy.Judge(*facts, limit)
+	if err != nil || !slices.ContainsFunc(judgement.Approve, func(v csrpolicy.Verdict) bool { return v.Warning != "" }) {
+		return judgement, err
+	}
+	if facts.CSRs, err = pass.Cluster.CurrentCSRs(ctx); err != nil {
+		return csrpolicy.Judgement{}, err
+	}
+	return csrpolicy.Judge(*facts, limit)
 }
 
 func gather(ctx context.Context, pass Pass) (csrpolicy.Facts, error) {

@@ -1,17 +1,24 @@
 package csrpolicy
 
 import (
+	"strings"
+
 	certificatesv1 "k8s.io/api/certificates/v1"
 	corev1 "k8s.io/api/core/v1"
-
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/dpf"
+	"k8s.io/apimachinery/pkg/types"
 )
 
 // approvalReason marks our approvals. Later passes read it back with the UID in
 // the message, so the form of both must stay.
 const approvalReason = "DPFHCPBridgeApprove"
 
-func uidSuffix(dpu *dpf.DPU) string { return " with UID " + string(dpu.UID) }
+const beforeUID = " with UID "
+
+// approvedUID is the UID of the DPU for which we approved a CSR.
+func approvedUID(csr *certificatesv1.CertificateSigningRequest) types.UID {
+	_, uid, _ := strings.Cut(condition(csr, certificatesv1.CertificateApproved).Message, beforeUID)
+	return types.UID(uid)
+}
 
 // Approved returns a copy of the verdict's CSR with the approval added.
 func (v Verdict) Approved() *certificatesv1.CertificateSigningRequest {
@@ -20,7 +27,7 @@ func (v Verdict) Approved() *certificatesv1.CertificateSigningRequest {
 		Type:    certificatesv1.CertificateApproved,
 		Status:  corev1.ConditionTrue,
 		Reason:  approvalReason,
-		Message: "Approved by dpf-hcp-bridge for DPU " + nameOf(v.DPU) + uidSuffix(v.DPU),
+		Message: "Approved by dpf-hcp-bridge for DPU " + nameOf(v.DPU) + beforeUID + string(v.DPU.UID),
 	})
 	return csr
 }

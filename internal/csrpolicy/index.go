@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"net/netip"
-	"strings"
 	"time"
 
 	certificatesv1 "k8s.io/api/certificates/v1"
@@ -42,14 +41,15 @@ type node struct {
 }
 
 type approvedKeys struct {
-	firstCSR string
-	keys     sets.Set[string]
+	// newest is the CSR that was made last.
+	newest *request
+	keys   sets.Set[string]
 }
 
 func index(facts Facts) (*policy, error) {
 	p := &policy{
 		cluster:   facts.DPUCluster,
-		apiName:   strings.ToLower(facts.APIHost),
+		apiName:   canonical(facts.APIHost),
 		dpus:      make(map[string]*dpf.DPU, len(facts.DPUs)),
 		nodes:     make(map[string]*node, len(facts.Nodes)),
 		readyAt:   map[netip.Addr][]string{},
@@ -72,9 +72,7 @@ func index(facts Facts) (*policy, error) {
 	for i := range facts.Nodes {
 		p.addNode(&facts.Nodes[i])
 	}
-	for i := range facts.CSRs {
-		p.addCSR(&facts.CSRs[i])
-	}
+	p.addCSRs(facts.CSRs)
 	return p, nil
 }
 
@@ -115,7 +113,7 @@ func (p *policy) addNode(from *corev1.Node) {
 		if ip, err := netip.ParseAddr(reported.Address); err == nil {
 			n.ips.Insert(ip.WithZone("").Unmap())
 		} else {
-			n.names.Insert(strings.ToLower(reported.Address))
+			n.names.Insert(canonical(reported.Address))
 		}
 	}
 	if n.ready {
@@ -136,23 +134,38 @@ func NodeReady(node *corev1.Node) bool {
 	return false
 }
 
-func (p *policy) addCSR(csr *certificatesv1.CertificateSigningRequest) {
-	awaits, granted := Awaits(csr), GrantsKey(csr)
-	if !awaits && !granted {
-		return
-	}
-	r := p.read(csr)
-	if awaits {
+// addCSRs parses, of the CSRs that we approved, only those of a DPU that asks again.
+// An hour's approvals would else be most of the work of a pass.
+func (p *policy) addCSRs(csrs []certificatesv1.CertificateSigningRequest) {
+	asking := sets.Set[types.UID]{}
+	for i := range csrs {
+		if !Awaits(&csrs[i]) {
+			continue
+		}
+		r := p.read(&csrs[i])
 		p.undecided = append(p.undecided, r)
+		if r.kind == Bootstrap && r.dpu != nil {
+			asking.Insert(r.dpu.UID)
+			p.noteAsked(r)
+		}
 	}
-	if r.kind != Bootstrap || r.dpu == nil {
-		return
+	for i := range csrs {
+		csr := &csrs[i]
+		if !GrantsKey(csr) || ApprovedByUs(csr) && !asking.Has(approvedUID(csr)) {
+			continue
+		}
+		if r := p.read(csr); r.dpu != nil {
+			p.noteAsked(r)
+			if p.approvedForThisDPU(r) {
+				p.rememberKey(r)
+			}
+		}
 	}
-	if csr.Spec.Username == bootstrapper && csr.CreationTimestamp.After(p.lastAsked[r.node]) {
-		p.lastAsked[r.node] = csr.CreationTimestamp.Time
-	}
-	if granted && p.approvedForThisDPU(r) {
-		p.rememberKey(r)
+}
+
+func (p *policy) noteAsked(r *request) {
+	if r.csr.Spec.Username == bootstrapper && r.csr.CreationTimestamp.After(p.lastAsked[r.node]) {
+		p.lastAsked[r.node] = r.csr.CreationTimestamp.Time
 	}
 }
 
@@ -161,7 +174,7 @@ func (p *policy) addCSR(csr *certificatesv1.CertificateSigningRequest) {
 func (p *policy) approvedForThisDPU(r *request) bool {
 	approval := condition(r.csr, certificatesv1.CertificateApproved)
 	if approval.Reason == approvalReason {
-		return strings.HasSuffix(approval.Message, uidSuffix(r.dpu))
+		return approvedUID(r.csr) == r.dpu.UID
 	}
 	return followsDPU(p, r) == "" || approval.LastUpdateTime.After(r.dpu.Created)
 }
@@ -170,15 +183,28 @@ func (p *policy) rememberKey(r *request) {
 	if r.kind != Bootstrap {
 		return
 	}
-	if _, known := p.keys[r.node]; !known {
-		p.keys[r.node] = approvedKeys{firstCSR: r.csr.Name, keys: sets.Set[string]{}}
+	approved, known := p.keys[r.node]
+	if !known {
+		approved.keys = sets.Set[string]{}
 	}
-	p.keys[r.node].keys.Insert(r.key())
+	if !known || byAge(r, approved.newest) > 0 {
+		approved.newest = r
+	}
+	approved.keys.Insert(r.key())
+	p.keys[r.node] = approved
 }
 
 func (p *policy) isSecondKey(r *request) bool {
 	approved, known := p.keys[r.node]
 	return r.kind == Bootstrap && known && !approved.keys.Has(r.key())
 }
+
+// isOvertaken counts whole seconds: an approval changes the resource version that breaks ties.
+func (p *policy) isOvertaken(r *request) bool {
+	return p.isSecondKey(r) && r.csr.CreationTimestamp.Before(&p.keys[r.node].newest.csr.CreationTimestamp)
+}
+
+// approvedCSR names the CSR that holds the place of a second key.
+func (p *policy) approvedCSR(r *request) string { return Printable(p.keys[r.node].newest.csr.Name) }
 
 func nameOf(dpu *dpf.DPU) string { return dpu.Namespace + "/" + dpu.Name }

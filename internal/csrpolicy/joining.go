@@ -52,11 +52,19 @@ func followsDPU(_ *policy, r *request) string {
 }
 
 // Approving a CSR that its kubelet gave up would spend the DPU's one key on it.
+// A kubelet keeps a pending key in memory only, so it also gives up by restarting.
 func isStillAwaited(p *policy, r *request) string {
-	if p.lastAsked[r.node].Sub(r.csr.CreationTimestamp.Time) < kubeletPatience {
-		return ""
+	switch {
+	case p.hasTimedOut(r):
+		return fmt.Sprintf("DPU %s has given up on this CSR and sent a newer one; nothing needs doing", nameOf(r.dpu))
+	case p.isOvertaken(r):
+		return fmt.Sprintf("the newer CSR %s asks for DPU %s with another key, and goes first; if the DPU's kubelet restarted, nothing needs doing, and otherwise check that Node %s is the real DPU", p.approvedCSR(r), nameOf(r.dpu), r.node)
 	}
-	return fmt.Sprintf("DPU %s has given up on this CSR and sent a newer one; nothing needs doing", nameOf(r.dpu))
+	return ""
+}
+
+func (p *policy) hasTimedOut(r *request) bool {
+	return p.lastAsked[r.node].Sub(r.csr.CreationTimestamp.Time) >= kubeletPatience
 }
 
 func isNoRejoin(p *policy, r *request) string {
@@ -91,5 +99,5 @@ func hasTheOnlyKey(p *policy, r *request) string {
 	if !p.isSecondKey(r) {
 		return ""
 	}
-	return fmt.Sprintf("another key was approved for DPU %s, in CSR %s, so one of the two may be an impostor's; if the DPU's kubelet restarted and sent both, %s", nameOf(r.dpu), Printable(p.keys[r.node].firstCSR), r.approveByHand())
+	return fmt.Sprintf("another key was approved for DPU %s, in CSR %s, so one of the two may be an impostor's; if the DPU's kubelet restarted and sent both, %s", nameOf(r.dpu), p.approvedCSR(r), r.approveByHand())
 }

@@ -47,14 +47,67 @@ func TestTheSecondKeyWarnsEvenAfterTheFirstHasJoined(t *testing.T) {
 	assert.Contains(t, verdict.Warning, "CSR csr-dpu asks to join as DPU dpf/dpu with a second key, after CSR earlier")
 }
 
-func TestWithinOneSecondTheFirstToAskWins(t *testing.T) {
-	first, second := newScene(Bootstrap, "dpu").named("z"), newScene(Bootstrap, "dpu").named("a")
-	first.csr.ResourceVersion, second.csr.ResourceVersion = "99", "100"
-	first.CSRs = append(first.CSRs, second.signed(), first.signed())
-	judgement := must(Judge(first.Facts, 1))
-	assert.Equal(t, []string{"z"}, names(judgement.Approve))
-	assert.Equal(t, []string{"a"}, names(judgement.Held))
-	assert.False(t, judgement.More)
+func TestOfSeveralPendingKeysTheNewestIsApproved(t *testing.T) {
+	type ask struct {
+		name  string
+		after time.Duration
+		spoil func(*scene)
+	}
+	key := newKey()
+	sameKey := func(s *scene) { s.key = key }
+	version := func(v string) func(*scene) { return func(s *scene) { s.csr.ResourceVersion = v } }
+	old := ask{"old", 0, nil}
+	for _, c := range []struct {
+		name     string
+		asks     []ask
+		approved []string
+		held     map[string]string
+		warns    bool
+	}{
+		{"one restart", []ask{old, {"new", 10 * time.Second, nil}}, []string{"new"}, map[string]string{"old": "Superseded"}, true},
+		{"two restarts", []ask{{"new", 2 * time.Minute, nil}, old, {"between", time.Minute, nil}}, []string{"new"}, map[string]string{"old": "Superseded", "between": "Superseded"}, true},
+		{"within a second", []ask{{"a", 0, version("100")}, {"z", 0, version("99")}}, []string{"a"}, map[string]string{"z": "SecondKey"}, true},
+		{"a kubelet that gave up", []ask{old, {"new", 15 * time.Minute, nil}}, []string{"new"}, map[string]string{"old": "Superseded"}, false},
+		{"one key twice", []ask{{"old", 0, sameKey}, {"new", time.Minute, sameKey}}, []string{"new", "old"}, map[string]string{}, false},
+		{"a newer one from another user", []ask{old, {"new", time.Minute, func(s *scene) { s.csr.Spec.Username = "mallory" }}}, []string{"old"}, map[string]string{"new": "WrongRequester"}, false},
+		{"a newer one of the wrong shape", []ask{old, {"new", time.Minute, func(s *scene) { s.template.DNSNames = []string{"dpu"} }}}, []string{"old"}, map[string]string{"new": "UnexpectedSAN"}, true},
+		{"a newer one that is not signed", []ask{old, {"new", time.Minute, func(s *scene) { s.tamper = func(der []byte) { der[len(der)-1]++ } }}}, []string{"old"}, map[string]string{"new": "BadSignature"}, true},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			facts := newScene(Bootstrap, "dpu").Facts
+			for _, ask := range c.asks {
+				s := newScene(Bootstrap, "dpu").named(ask.name).at(time.Hour + ask.after)
+				if ask.spoil != nil {
+					ask.spoil(s)
+				}
+				facts.CSRs = append(facts.CSRs, s.signed())
+			}
+			judgement := must(Judge(facts, len(c.approved)))
+			require.Equal(t, c.approved, names(judgement.Approve))
+			assert.Equal(t, c.warns, judgement.Approve[0].Warning != "")
+			assert.False(t, judgement.More)
+			held := map[string]string{}
+			for _, verdict := range judgement.Held {
+				held[verdict.CSR.Name] = verdict.Reason
+				assert.Equal(t, c.warns, verdict.Warning != "", verdict.Warning)
+			}
+			assert.Equal(t, c.held, held)
+		})
+	}
+}
+
+func TestAnAbandonedKeyKeepsItsVerdictWhileTheDPUJoins(t *testing.T) {
+	s := newScene(Bootstrap, "dpu")
+	s.CSRs = append(s.CSRs, earlier().signed(), s.signed())
+	first := must(Judge(s.Facts, 10))
+	require.Equal(t, []string{"earlier"}, names(first.Held))
+	assert.Contains(t, first.Held[0].Warning, "CSR csr-dpu asks to join as DPU dpf/dpu with a second key, and goes before the older CSR earlier")
+	assert.NotContains(t, first.Held[0].Message, "oc adm")
+
+	s.CSRs[1] = *first.Approve[0].Approved()
+	assert.Equal(t, Judgement{Held: first.Held}, must(Judge(s.Facts, 10)))
+	s.Nodes, s.DPUs[0].Phase = append(s.Nodes, newNode("dpu", corev1.ConditionTrue, time.Hour)), dpf.PhaseReady
+	assert.Equal(t, Judgement{Held: first.Held}, must(Judge(s.Facts, 10)))
 }
 
 func TestAFloodDelaysNoDPU(t *testing.T) {

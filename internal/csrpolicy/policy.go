@@ -41,13 +41,15 @@ type Verdict struct {
 	// Reason names the first rule that the CSR breaks, and Message gives the fault
 	// and the next move. Both are empty for a CSR to approve.
 	Reason, Message string
-	// Warning is set when a DPU's name is asked for with a second key.
+	// Warning is set when a DPU's name is asked for with a second key: on the CSR
+	// that is held for it, and on the one that is approved in its place.
 	Warning string
 }
 
 // Judgement sorts the undecided CSRs of a cluster.
 type Judgement struct {
-	// Approve gives each DPU a turn before any has a second, oldest first.
+	// Approve gives each DPU a turn before any has a second, oldest first. Among
+	// one DPU's bootstrap CSRs the newest has the first turn.
 	Approve []Verdict
 	// Held is newest first.
 	Held []Verdict
@@ -98,6 +100,7 @@ var screening = []rule{
 // admission depends on what was approved just before, or is costly, and so is
 // applied in turn, only as far as the limit.
 var admission = []rule{
+	{"Superseded", Bootstrap, isStillAwaited},
 	{"SecondKey", Bootstrap, hasTheOnlyKey},
 	{"BadSignature", "", isSigned},
 }
@@ -130,10 +133,17 @@ func Judge(facts Facts, limit int) (Judgement, error) {
 		}
 	}
 	slices.SortFunc(held, func(a, b hold) int { return byAge(b.request, a.request) })
+	warned := map[string]string{}
 	for _, h := range held {
 		v := p.verdict(h.request)
 		v.Reason, v.Message, v.Warning = h.reason, h.message, p.warning(h.request)
 		out.Held = append(out.Held, v)
+		warned[v.Node] = cmp.Or(v.Warning, warned[v.Node])
+	}
+	for i, v := range out.Approve {
+		if v.Kind == Bootstrap {
+			out.Approve[i].Warning = warned[v.Node]
+		}
 	}
 	return out, nil
 }
@@ -166,14 +176,19 @@ func (p *policy) verdict(r *request) Verdict {
 // warning does not depend on the rule that holds the CSR: an impostor who won the
 // race has a Node by the time the real DPU asks.
 func (p *policy) warning(r *request) string {
-	if !p.isSecondKey(r) || r.csr.Spec.Username != bootstrapper || followsDPU(p, r) != "" || isStillAwaited(p, r) != "" {
+	if !p.isSecondKey(r) || r.csr.Spec.Username != bootstrapper || followsDPU(p, r) != "" || p.hasTimedOut(r) {
 		return ""
 	}
-	return fmt.Sprintf("CSR %s asks to join as DPU %s with a second key, after CSR %s was approved; if the DPU's kubelet did not restart, someone else holds the bootstrap token, so check that Node %s is the real DPU",
-		Printable(r.csr.Name), nameOf(r.dpu), Printable(p.keys[r.node].firstCSR), r.node)
+	second, order := Printable(r.csr.Name), "after CSR "+p.approvedCSR(r)+" was approved"
+	if p.isOvertaken(r) {
+		second, order = p.approvedCSR(r), "and goes before the older CSR "+Printable(r.csr.Name)
+	}
+	return fmt.Sprintf("CSR %s asks to join as DPU %s with a second key, %s; if the DPU's kubelet did not restart, someone else holds the bootstrap token, so check that Node %s is the real DPU",
+		second, nameOf(r.dpu), order, r.node)
 }
 
-// inTurns orders requests so that one node with thousands delays no other.
+// inTurns orders requests so that one node with thousands delays no other. A
+// kubelet waits only for its last bootstrap CSR, so those take turns newest first.
 func inTurns(requests []*request) []*request {
 	slices.SortFunc(requests, byAge)
 	type asker struct {
@@ -186,12 +201,17 @@ func inTurns(requests []*request) []*request {
 		turn[r] = asked[asker{r.node, r.kind}]
 		asked[asker{r.node, r.kind}]++
 	}
+	for _, r := range requests {
+		if r.kind == Bootstrap {
+			turn[r] = asked[asker{r.node, r.kind}] - 1 - turn[r]
+		}
+	}
 	slices.SortStableFunc(requests, func(a, b *request) int { return cmp.Compare(turn[a], turn[b]) })
 	return requests
 }
 
 // byAge puts the older CSR first. Timestamps count whole seconds, so resource
-// versions break ties: two passes that overlap then agree on who asked first.
+// versions break ties: two passes that overlap then agree on the order.
 func byAge(a, b *request) int {
 	x, y := a.csr, b.csr
 	return cmp.Or(

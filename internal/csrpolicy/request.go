@@ -9,6 +9,7 @@ import (
 	"net/netip"
 	"regexp"
 	"strings"
+	"unicode"
 
 	certificatesv1 "k8s.io/api/certificates/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -120,6 +121,16 @@ func (r *request) extension(id asn1.ObjectIdentifier) ([]byte, bool) {
 }
 
 func isDNSName(name string) bool { return len(validation.IsDNS1123Subdomain(name)) == 0 }
+
+// canonical spells alike the names that DNS takes for one. It folds ASCII only, as DNS does.
+func canonical(name string) string {
+	return strings.Map(func(r rune) rune {
+		if r > unicode.MaxASCII {
+			return r
+		}
+		return unicode.ToLower(r)
+	}, strings.TrimSuffix(name, "."))
+}
 
 // The API server lets a CSR have almost any name, shell syntax included.
 var plainName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]*$`)

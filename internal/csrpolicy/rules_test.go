@@ -88,6 +88,9 @@ var legitimate = []variation{
 	{"", "Node not Ready yet", Serving, func(s *scene) { s.Nodes[0].Status.Conditions = nil }},
 	{"", "dual stack", Serving, claims("2001:DB8:0::1")},
 	{"", "qualified name", Serving, claims("DPU.example.com")},
+	{"", "final dot", Serving, claims("dpu.", "dpu.example.com.")},
+	{"", "final dot and capitals on the Node only", Serving, func(s *scene) { s.Nodes[0].Status.Addresses[0].Address = "DPU." }},
+	{"", "final dot and capitals in the request only", Serving, func(s *scene) { s.template.DNSNames = []string{"DPU."} }},
 	{"", "IP alone", Serving, func(s *scene) { s.template.DNSNames = nil }},
 	{"", "IP that a dead Node had", Serving, withNode(newNode("dead", corev1.ConditionUnknown, 0, "192.0.2.1"))},
 	{"", "allowed network", Serving, func(s *scene) { s.AllowedNetworks = []string{"2001:db8::/32", "192.0.2.0/24"} }},
@@ -137,7 +140,7 @@ var breaches = []variation{
 	{"NodeExists", "not Ready but new", Bootstrap, withNode(newNode("dpu", corev1.ConditionFalse, 0))},
 	{"SecondKey", "after our approval", Bootstrap, func(s *scene) { s.CSRs = append(s.CSRs, earlier().approvedFor(s.DPUs[0])) }},
 	{"SecondKey", "after a person's", Bootstrap, func(s *scene) { s.CSRs = append(s.CSRs, earlier().marked("Approved")) }},
-	{"SecondKey", "in the same pass", Bootstrap, func(s *scene) { s.CSRs = append(s.CSRs, earlier().signed()) }},
+	{"SecondKey", "a rival within the second", Bootstrap, func(s *scene) { s.CSRs = append(s.CSRs, earlier().at(time.Hour).signed()) }},
 
 	{"UnsupportedSAN", "email", Serving, func(s *scene) { s.template.EmailAddresses = []string{"a@example.com"} }},
 	{"UnsupportedSAN", "URI", Serving, func(s *scene) { s.template.URIs = []*url.URL{{Scheme: "spiffe", Host: "example.com"}} }},
@@ -153,6 +156,17 @@ var breaches = []variation{
 	{"ForeignName", "wildcard", Serving, claims("dpu.*.example.com")},
 	{"ForeignName", "another Node's", Serving, withNode(newNode("dpu.example.com", corev1.ConditionTrue, 0), claims("dpu.example.com"))},
 	{"ForeignName", "the API's", Serving, func(s *scene) { s.APIHost = "dpu.example.com"; s.claim(s.APIHost) }},
+	{"ForeignName", "the API's, with a final dot", Serving, func(s *scene) { s.APIHost = "dpu.example.com"; s.claim("DPU.example.com.") }},
+	{"ForeignName", "the API's, less its final dot", Serving, func(s *scene) { s.APIHost = "DPU.example.com."; s.claim("dpu.example.com") }},
+	{"ForeignName", "another Node's, with a final dot", Serving, withNode(newNode("dpu.example.com", corev1.ConditionTrue, 0), claims("Dpu.example.com."))},
+	{"ForeignName", "two final dots", Serving, claims("dpu..")},
+	{"ForeignName", "the root", Serving, claims(".")},
+	{"SANNotOnNode", "a letter that only Unicode folds", Serving, func(s *scene) {
+		s.claim("dpu.k.example.com")
+		s.Nodes[0].Status.Addresses[2].Address = "dpu.\u212a.example.com"
+	}},
+	{"WrongSubject", "capitals, which make another user", both, func(s *scene) { s.template.Subject.CommonName = "system:node:DPU" }},
+	{"WrongSubject", "a final dot, which makes another user", both, func(s *scene) { s.template.Subject.CommonName = "system:node:dpu." }},
 	{"ReservedIP", "the API's", Serving, claims("198.51.100.10")},
 	{"ReservedIP", "the API's, as IPv6", Serving, claims("::ffff:198.51.100.10")},
 	{"ReservedIP", "the API's on the node", Serving, claims("172.20.0.1")},

@@ -25,7 +25,7 @@ func sansAreOnNode(p *policy, r *request) string {
 	const fault = "%s is not among the addresses of Node %s; the CSR is judged again when the Node reports it"
 	n := p.nodes[r.node]
 	for _, name := range r.x509.DNSNames {
-		if !n.names.Has(strings.ToLower(name)) {
+		if !n.names.Has(canonical(name)) {
 			return fmt.Sprintf(fault, quote(name), r.node)
 		}
 	}
@@ -39,7 +39,7 @@ func sansAreOnNode(p *policy, r *request) string {
 
 func namesAreItsOwn(p *policy, r *request) string {
 	for _, name := range r.x509.DNSNames {
-		name = strings.ToLower(name)
+		name = canonical(name)
 		qualified := strings.HasPrefix(name, r.node+".") && isDNSName(name) && p.nodes[name] == nil
 		if name == p.apiName || name != r.node && !qualified {
 			return fmt.Sprintf("the name %s is not Node %s's own, which is its name alone or with a domain, and never the API's or another Node's; correct the DPU's hostname", quote(name), r.node)

@@ -92,6 +92,34 @@ func TestCSRsOfRealDPUsAreApprovedAmongJunk(t *testing.T) {
 	assert.Contains(t, history.String(), `"csr":"`+csr.Name+`"`, "the history is the record of approvals")
 }
 
+func TestAKubeletThatRestartedBeforeItsTurnJoinsWithItsNewestKey(t *testing.T) {
+	f := csrFixture{newFixture(t).ReserveHosted().Up()}
+	node := f.NewKubelet()
+	dpu := f.AddDPU(node.Name, dpf.PhaseInstalling)
+	abandoned := f.send(node.BootstrapRequest())
+	f.WaitFor("a later second", func(*v1alpha1.DPFHCPBridge) bool { return time.Since(abandoned.CreationTimestamp.Time) > time.Second })
+	request := node.BootstrapRequest()
+	awaited := f.send(request)
+	f.waitHeld(awaited, "DPUNotJoining")
+
+	f.setPhase(dpu, dpf.PhaseClusterConfig)
+	assert.Contains(t, f.waitHeld(abandoned, "Superseded").Message, awaited.Name)
+	require.NoError(t, node.UseCertificate(f.bounded(), request, awaited))
+	f.WaitEvent(corev1.EventTypeWarning, "SecondKey", awaited.Name, abandoned.Name)
+
+	// A kubelet copies its Node's names into the request as they are spelled.
+	require.NoError(t, node.Register(f.Ctx))
+	qualified := strings.ToUpper(node.Name) + ".Example.com."
+	require.NoError(t, node.UpdateStatus(f.Ctx, func(s *corev1.NodeStatus) {
+		s.Addresses = append(s.Addresses, corev1.NodeAddress{Type: corev1.NodeInternalDNS, Address: qualified})
+	}))
+	serving := node.ServingRequest()
+	serving.Template.DNSNames = append(serving.Template.DNSNames, qualified)
+	f.waitApproved(f.send(serving))
+	f.waitCounts(1, 1, 1)
+	f.waitHeld(abandoned, "Superseded")
+}
+
 func TestCSRsOfAnotherBridgesDPUAreHeld(t *testing.T) {
 	one := csrFixture{newFixture(t).ReserveHosted().Apply()}
 	two := csrFixture{labtest.New(t, theLab).Apply()}
