@@ -10,7 +10,11 @@ import (
 )
 
 const (
-	childRestartPause = time.Second
+	firstChildPause = time.Second
+	// maxChildPause is short, as the child's work stands still meanwhile.
+	maxChildPause = time.Minute
+	// healthyChildRun is how long a child must have run for the pauses to begin anew.
+	healthyChildRun = time.Minute
 	// childStopLimit ends the wait for a child whose close the parent will never hear of, as after a reset.
 	childStopLimit = 10 * time.Second
 )
@@ -55,7 +59,8 @@ func (c *child) keep(ctx workflow.Context) {
 	defer func() { c.running = false }()
 	lost := workflow.GetSignalChannel(ctx, SignalChildLost)
 	id := workflow.GetInfo(ctx).WorkflowExecution.ID + c.IDSuffix
-	for c.wanted && ctx.Err() == nil {
+	for restarts := 0; c.wanted && ctx.Err() == nil; restarts++ {
+		began := workflow.Now(ctx)
 		future := workflow.ExecuteChildWorkflow(workflow.WithChildOptions(ctx, workflow.ChildWorkflowOptions{
 			WorkflowID:    id,
 			StaticSummary: c.Summary,
@@ -65,12 +70,15 @@ func (c *child) keep(ctx workflow.Context) {
 		if workflow.Await(ctx, func() bool { return future.IsReady() || !c.wanted || lost.Len() > 0 }) != nil {
 			return
 		}
+		if workflow.Now(ctx).Sub(began) >= healthyChildRun {
+			restarts = 0
+		}
 		// "Already started" is a stray from an earlier run, which may be about to die; it is never taken for ours.
 		if !future.IsReady() || temporal.IsWorkflowExecutionAlreadyStartedError(startErr) {
 			if workflow.RequestCancelExternalWorkflow(ctx, id, "").Get(ctx, nil) == nil {
 				_ = Await(ctx, "Stopping: "+c.Summary, childStopLimit, future.IsReady)
 			}
 		}
-		_ = Await(ctx, "Restarting: "+c.Summary, childRestartPause, func() bool { return !c.wanted })
+		_ = Await(ctx, "Restarting: "+c.Summary, doubled(firstChildPause, restarts, maxChildPause), func() bool { return !c.wanted })
 	}
 }
