@@ -8,6 +8,7 @@ readonly bin=.tools/bin chart=charts/dpf-hcp-bridge namespace=dpf-hcp-bridge-sys
 crds=$(mktemp -d)
 trap 'rm -rf "$crds"' EXIT
 $bin/controller-gen object crd paths=./api/... output:crd:dir="$crds"
+$bin/controller-gen object paths=./internal/dpf paths=./internal/hypershift
 for dir in deploy/crds $chart/files/crds; do
   mkdir -p $dir
   rm -f $dir/*.yaml

@@ -3,7 +3,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-readonly generated=(api charts deploy docs)
+readonly generated=(api charts deploy docs internal)
 copy=$(mktemp -d)
 trap 'rm -rf "$copy"' EXIT
 cp -R "${generated[@]}" hack go.mod go.sum "$copy"

@@ -16,6 +16,7 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	grpcstatus "google.golang.org/grpc/status"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
 )
@@ -42,12 +43,15 @@ type Temporal struct {
 	// UI is the address of the Temporal UI, or empty.
 	UI  string
 	Log logr.Logger
+	// CheckInterval is how often the workflows are checked for having closed or got stuck.
+	CheckInterval time.Duration
 
 	interrupted atomic.Bool
 
 	lock      sync.Mutex
 	health    health
 	listeners []func()
+	checks    []func(listing)
 }
 
 // Intercept belongs in the client's interceptors. It notices a restart, after which the database may be another one,
@@ -70,10 +74,11 @@ type causeKey struct{}
 // Start probes Temporal once, and then in the background until ctx ends.
 func (t *Temporal) Start(ctx context.Context) {
 	if found := t.probe(ctx); found.reason == v1alpha1.ReasonTemporalUnreachable {
-		t.set(found, false)
+		t.set(found)
 	} else {
 		t.interrupted.Store(false)
 	}
+	go wait.UntilWithContext(ctx, func(ctx context.Context) { t.check(ctx, false) }, t.CheckInterval)
 	go func() {
 		lastGood := time.Now()
 		for ticks := time.Tick(probeInterval); ; {
@@ -86,10 +91,13 @@ func (t *Temporal) Start(ctx context.Context) {
 			case ctx.Err() != nil:
 			case found.reason == "":
 				lastGood = time.Now()
-				t.set(found, t.interrupted.Swap(false))
+				t.set(found)
+				if t.interrupted.Swap(false) {
+					go t.check(ctx, true)
+				}
 			case found.reason == v1alpha1.ReasonNoWorker && time.Since(lastGood) < noWorkerGrace:
 			case time.Since(lastGood) >= unreachableGrace:
-				t.set(found, false)
+				t.set(found)
 			}
 			if t.current().reason == v1alpha1.ReasonTemporalUnreachable {
 				// The workers get their grace from the end of the outage.
@@ -126,7 +134,7 @@ func (t *Temporal) unreachable(err error) health {
 }
 
 // set keeps the first message of a fault, so that an outage costs one write for each resource.
-func (t *Temporal) set(next health, interrupted bool) {
+func (t *Temporal) set(next health) {
 	t.lock.Lock()
 	changed, listeners := next.reason != t.health.reason, t.listeners
 	if changed {
@@ -136,7 +144,7 @@ func (t *Temporal) set(next health, interrupted bool) {
 	switch {
 	case changed && next.reason != "":
 		t.Log.Info(next.message, "reason", next.reason)
-	case changed || interrupted:
+	case changed:
 		t.Log.Info("Temporal is back; checking every workflow")
 	default:
 		return
@@ -152,8 +160,8 @@ func (t *Temporal) current() health {
 	return t.health
 }
 
-// onChange adds a callback for the start and end of an outage.
-func (t *Temporal) onChange(listener func()) {
+// OnChange adds a callback for the start and end of an outage.
+func (t *Temporal) OnChange(listener func()) {
 	t.lock.Lock()
 	defer t.lock.Unlock()
 	t.listeners = append(t.listeners, listener)

@@ -1,6 +1,7 @@
 package step
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -8,14 +9,14 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/status"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/resource"
 )
 
 // entry is what recordStep wrote.
 type entry struct {
 	step v1alpha1.Step
-	// news says that the step's state or message changed.
-	news bool
+	// changed says that the step's state or message changed.
+	changed bool
 	// timeLeft is the time until the deadline of a step that waits.
 	timeLeft time.Duration
 }
@@ -29,11 +30,11 @@ func recordStep(progress *v1alpha1.Progress, call Call, result Result, failure e
 	at := slices.Index(call.Steps, call.Step)
 	for i := range operation.Steps[:at] {
 		earlier := &operation.Steps[i]
-		quiet := slices.IndexFunc(call.Unreported, func(step v1alpha1.Step) bool { return step.Name == earlier.Name })
+		deferred := slices.IndexFunc(call.Unreported, func(step v1alpha1.Step) bool { return step.Name == earlier.Name })
 		switch {
 		case earlier.State == v1alpha1.StepSucceeded:
-		case quiet >= 0:
-			*earlier = call.Unreported[quiet]
+		case deferred >= 0:
+			*earlier = call.Unreported[deferred]
 		default:
 			// A resumed operation passed it in an earlier run.
 			earlier.State, earlier.Reason, earlier.Message = v1alpha1.StepSucceeded, "", ""
@@ -48,37 +49,52 @@ func recordStep(progress *v1alpha1.Progress, call Call, result Result, failure e
 		step.Attempts++
 	}
 
+	if call.RecordsIntent && failure == nil && result.Outcome == OutcomeDone {
+		// What follows a new intent starts afresh, deadlines and all.
+		for i := at + 1; i < len(operation.Steps); i++ {
+			operation.Steps[i] = v1alpha1.Step{Name: operation.Steps[i].Name, State: v1alpha1.StepPending}
+		}
+	}
+
 	var timeLeft time.Duration
 	switch {
 	case failure == nil && result.Outcome == OutcomeDone && step.State == v1alpha1.StepSucceeded:
 		// A repeat that found its work done keeps the first record.
 	case failure == nil && result.Outcome == OutcomeDone:
-		step.State, step.Reason, step.Message, step.FinishedAt = v1alpha1.StepSucceeded, "", status.Trim(result.Message), stamp(now)
-		if at+1 < len(operation.Steps) && operation.Steps[at+1].State == v1alpha1.StepPending {
-			operation.Steps[at+1].State, operation.Steps[at+1].StartedAt = v1alpha1.StepRunning, stamp(now)
-		}
+		step.State, step.Reason, step.Message, step.FinishedAt = v1alpha1.StepSucceeded, "", resource.Trim(result.Message), stamp(now)
 	default:
 		timeLeft = recordUnfinished(step, call.Deadline, result, failure, now)
 	}
 
-	operation.CurrentStep = status.CurrentStep(progress).Name
-	return entry{step: *step, news: step.State != before.State || step.Message != before.Message, timeLeft: timeLeft}
+	if step.State == v1alpha1.StepSucceeded && at+1 < len(operation.Steps) && operation.Steps[at+1].State == v1alpha1.StepPending {
+		next := &operation.Steps[at+1]
+		if next.State, next.StartedAt = v1alpha1.StepRunning, stamp(now); result.Then != nil {
+			recordUnfinished(next, 0, *result.Then, nil, now)
+		}
+	}
+	operation.CurrentStep = resource.CurrentStep(progress).Name
+	return entry{step: *step, changed: step.State != before.State || step.Message != before.Message, timeLeft: timeLeft}
 }
 
 func recordUnfinished(step *v1alpha1.Step, deadline time.Duration, result Result, failure error, now time.Time) (timeLeft time.Duration) {
+	wasHeld := step.State == v1alpha1.StepBlocked || step.State == v1alpha1.StepAborted
 	step.State, step.Reason, step.Message, step.FinishedAt = v1alpha1.StepState(result.Outcome), result.Reason, result.Message, nil
 	if failure != nil {
-		step.State, step.Reason, step.LastError = v1alpha1.StepFailing, v1alpha1.ReasonStepFailed, status.Trim(failure.Error())
+		step.State, step.Reason, step.LastError = v1alpha1.StepFailing, v1alpha1.ReasonStepFailed, resource.Trim(failure.Error())
 		step.Message = fmt.Sprintf("Step %s failed, and is tried again with back-off: %s", step.Name, step.LastError)
 	}
 	if deadline > 0 && (step.State == v1alpha1.StepWaiting || step.State == v1alpha1.StepFailing) {
-		timeLeft = step.StartedAt.Add(deadline).Sub(now)
+		if wasHeld {
+			// The time that a person took does not count.
+			step.ResumedAt = stamp(now)
+		}
+		timeLeft = cmp.Or(step.ResumedAt, step.StartedAt).Add(deadline).Sub(now)
 		if timeLeft <= 0 {
 			step.Reason = v1alpha1.ReasonDeadlineExceeded
 			step.Message = fmt.Sprintf("Step %s has taken longer than %s, and is still watched. %s", step.Name, deadline, step.Message)
 		}
 	}
-	step.Message = status.Trim(step.Message)
+	step.Message = resource.Trim(step.Message)
 	return timeLeft
 }
 

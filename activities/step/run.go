@@ -6,34 +6,62 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/metrics"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/status"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/resource"
 )
 
 // Run is one attempt at a step.
-type Run[T status.Resource] struct {
-	// Resource was read live when the attempt began.
+type Run[T v1alpha1.Resource] struct {
+	*Env
+	Store resource.Store
+	// Resource was read live when the attempt began. Writes through Store keep it up to date.
 	Resource T
 	Call     Call
 	// Log carries the resource, the workflow ID and the step.
 	Log logr.Logger
 
-	store   *status.Store[T]
-	onRetry func(context.Context, *Run[T]) error
+	runner  *Runner[T]
 	began   time.Time
-	handled handled
-	found   *Findings[T]
-	reports []func(T)
+	handled resource.Requests
+	// live keeps the attempt from the cache, as after a retry.
+	live        bool
+	observation *Observation[T]
+	reports     []func(T)
 }
 
-// Found hands over a full look that the step took, so that it reaches status and is not taken again.
+// Observed hands over an observation that the step has made, so that it reaches status and is not made again.
 // It says whether the step's operation is still the one to do.
-func (r *Run[T]) Found(found Findings[T]) bool {
-	found.Plan.Generation = r.Resource.GetGeneration()
-	r.found = &found
-	return found.Plan.Matches(r.Call)
+func (r *Run[T]) Observed(observation Observation[T]) bool {
+	observation.Plan = r.runner.complete(r.Resource, observation.Plan)
+	r.observation = &observation
+	return observation.Plan.Matches(r.Call)
+}
+
+// CacheServes says whether an observation may be tried on the cache first.
+func (r *Run[T]) CacheServes() bool { return r.Leads() && !r.live }
+
+// observe tries the cache, and believes it if what it shows is harmless and no worse than status. All else is read live.
+func (r *Run[T]) observe(ctx context.Context, harmless func(Plan) bool) error {
+	through := func(reader client.Reader) error {
+		observation, err := r.runner.Kind.Observe(ctx, r.Env, reader, r.Resource.DeepCopyObject().(T))
+		if r.observation = nil; err == nil {
+			r.Observed(observation)
+		}
+		return err
+	}
+	if r.runner.Observing != nil {
+		r.runner.Observing(resource.KeyOf(r.Resource), r.began)
+	}
+	if r.CacheServes() && through(r.Cache) == nil && harmless(r.observation.Plan) {
+		reported := r.Resource.DeepCopyObject().(T)
+		if r.observation.Report(reported); !r.Store.Rules.Worsens(r.Resource.GetProgress(), reported.GetProgress()) {
+			return nil
+		}
+	}
+	return through(r.Client)
 }
 
 // Report adds a change to the one status write that ends the step.
@@ -41,61 +69,81 @@ func (r *Run[T]) Report(change func(T)) {
 	r.reports = append(r.reports, change)
 }
 
-// Annotate stores an annotation at once. A step uses it to record an intent before its effect.
-func (r *Run[T]) Annotate(ctx context.Context, key, value string) error {
-	return r.store.Annotate(ctx, r.Resource, key, value)
+// Show makes a condition False for a problem, or True if that is nil, in the status write that ends the step.
+func (r *Run[T]) Show(condition string, problem *resource.Problem, fine string) {
+	generation := r.Resource.GetGeneration()
+	r.Report(func(object T) { problem.Report(object.GetProgress(), generation, condition, fine) })
 }
 
 // Event tells of something that happened, as a Kubernetes event and in the log.
 func (r *Run[T]) Event(kind, reason, format string, args ...any) {
-	message := status.Trim(fmt.Sprintf(format, args...))
-	r.store.Events.Event(r.Resource, kind, reason, message)
+	message := resource.Trim(fmt.Sprintf(format, args...))
+	r.Events.Event(r.Resource, kind, reason, message)
 	r.Log.Info(message, "reason", reason)
+}
+
+// Began is when the step was first tried.
+func (r *Run[T]) Began() time.Time {
+	if current := resource.CurrentStep(r.Resource.GetProgress()); current != nil && current.Name == r.Call.Step && current.StartedAt != nil {
+		return current.StartedAt.Time
+	}
+	return r.began
 }
 
 func (r *Run[T]) superseded(result Result) bool {
 	switch {
-	case r.found == nil || r.Call.Finishing:
+	case r.observation == nil || r.Call.Uninterruptible:
 		return false
 	case result.Outcome == OutcomeAborted:
 		// An abort holds whatever else there is to do, repairs too.
-		return r.found.Plan.Operation == ""
+		return r.observation.Plan.Operation == ""
 	default:
-		return !r.found.Plan.Matches(r.Call)
+		return !r.observation.Plan.Matches(r.Call)
 	}
+}
+
+// report writes the observation into status, unless that describes a newer generation.
+func (r *Run[T]) report(object T) bool {
+	progress := object.GetProgress()
+	if r.observation == nil || r.observation.Plan.Generation < progress.ObservedGeneration {
+		return false
+	}
+	progress.ObservedGeneration = r.observation.Plan.Generation
+	r.observation.Report(object)
+	return true
 }
 
 // record writes the step's end to status. It gives the result back with the time of the step's deadline in it.
 func (r *Run[T]) record(ctx context.Context, result Result, failure error) (Result, error) {
-	if r.found != nil && r.found.Note != "" && failure == nil && result.Outcome == OutcomeWaiting {
-		result.Message += " " + r.found.Note
+	if r.observation != nil && r.observation.Note != "" && failure == nil && result.Outcome == OutcomeWaiting {
+		result.Message += " " + r.observation.Note
 	}
-	if failure == nil && result.Outcome == OutcomeDone && r.mayStayQuiet() {
-		result.Unreported = &v1alpha1.Step{
-			Name: r.Call.Step, State: v1alpha1.StepSucceeded, Attempts: 1,
-			StartedAt: stamp(r.began), FinishedAt: stamp(time.Now()), Message: status.Trim(result.Message),
-		}
+	if failure == nil && result.Outcome == OutcomeDone && result.Then == nil && r.mayDeferStatus() {
+		progress := r.Resource.GetProgress().DeepCopy()
+		result.Unreported = new(recordStep(progress, r.Call, result, nil, r.began, time.Now()).step)
 		r.tell(*result.Unreported)
 		return result, nil
 	}
+
 	var entry entry
-	err := r.store.Write(ctx, r.Resource, func(resource T) {
-		progress := r.store.Progress(resource)
-		if r.found != nil && r.found.Plan.Generation >= progress.ObservedGeneration {
-			progress.ObservedGeneration = r.found.Plan.Generation
-			r.found.Report(resource)
-		}
+	err := resource.WriteStatus(ctx, r.Store, r.Resource, func(object T) {
+		progress := object.GetProgress()
+		reported := r.report(object)
 		for _, report := range r.reports {
-			report(resource)
+			report(object)
 		}
 		progress.ObservedGeneration = max(progress.ObservedGeneration, r.Call.Generation)
-		r.handled.echo(progress)
+		r.echo(progress)
 		entry = recordStep(progress, r.Call, result, failure, r.began, time.Now())
+		if reported && result.Next != nil && result.Next.Operation == "" {
+			closeOperation(progress.Operation, time.Now())
+		}
 	})
 	if err != nil {
 		return result, err
 	}
-	if entry.news && failure == nil {
+
+	if entry.changed && failure == nil {
 		r.tell(entry.step)
 	}
 	if entry.timeLeft > 0 && (result.RecheckAfter == 0 || entry.timeLeft < result.RecheckAfter) {
@@ -104,14 +152,15 @@ func (r *Run[T]) record(ctx context.Context, result Result, failure error) (Resu
 	return result, nil
 }
 
-// mayStayQuiet is false while status shows anything that the step's success would make untrue.
-func (r *Run[T]) mayStayQuiet() bool {
-	progress := r.store.Progress(r.Resource)
-	if !r.Call.Quiet || progress.LastHandledRetry != r.handled.Retry || progress.LastHandledAbort != r.handled.Abort {
+// mayDeferStatus is false while status asks something of a person, or has yet to answer one.
+func (r *Run[T]) mayDeferStatus() bool {
+	progress := r.Resource.GetProgress()
+	if !r.Call.DeferStatus || r.Call.Closes || progress.LastHandledRetry != r.handled.Retry || progress.LastHandledAbort != r.handled.Abort {
 		return false
 	}
-	current := status.CurrentStep(progress)
-	return progress.Operation == nil || current != nil && current.State == v1alpha1.StepRunning && continues(progress.Operation, r.Call)
+	current := resource.CurrentStep(progress)
+	return progress.Operation == nil || current != nil && continues(progress.Operation, r.Call) &&
+		(current.State == v1alpha1.StepRunning || current.State == v1alpha1.StepWaiting && current.Reason != v1alpha1.ReasonDeadlineExceeded)
 }
 
 func (r *Run[T]) tell(step v1alpha1.Step) {

@@ -3,18 +3,14 @@ package step
 import (
 	"context"
 	"errors"
-	"slices"
-	"strings"
 	"time"
 
-	"github.com/go-logr/logr"
 	"go.temporal.io/sdk/activity"
-	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/kube"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/metrics"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/status"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/resource"
 )
 
 const (
@@ -26,39 +22,58 @@ const (
 	observeDeadline = 10 * time.Minute
 )
 
-// Findings are the result of a full look at a resource and its surroundings.
-type Findings[T status.Resource] struct {
-	Plan Plan
-	// Report writes what was found into the status. It must set every condition that Ready needs.
-	Report func(T)
-	// Note tells of something that is held behind the running operation.
-	Note string
-}
-
-// Func is a step. It must be safe to repeat, and must not wait.
-type Func[T status.Resource] func(context.Context, *Run[T]) (Result, error)
-
 // Runner turns the steps of one kind into activities.
-type Runner[T status.Resource] struct {
-	Store *status.Store[T]
-	Log   logr.Logger
-	// Survey looks at the live state and changes nothing. For a resource that is being deleted it plans Delete.
-	Survey func(context.Context, T) (Findings[T], error)
-	// Opening, if set, may spare a new resource's first Survey, by naming an operation that begins with one anyway.
-	Opening func(context.Context, T) (Plan, error)
-	// Child, if set, says whether the resource needs its child workflow.
-	Child func(T) bool
-	// OnRetry, if set, runs when a person asks for a retry, before the request counts as handled. It must be safe to repeat.
-	OnRetry        func(context.Context, *Run[T]) error
-	RequestTimeout time.Duration
+type Runner[T v1alpha1.Resource] struct {
+	Kind[T]
+	Env        *Env
+	Operations Operations
+	// Observing, if set, is told that a resource is being observed by an attempt that began at some time, which answers all changes before.
+	Observing func(key resource.Key, began time.Time)
 }
 
-// Observe is the activity that decides what a workflow does next. When that is nothing,
+// Activities gives all the kind's activities by type. observe is the type of the one that plans.
+func (r *Runner[T]) Activities(observe string) map[string]any {
+	activities := map[string]any{}
+	if r.ChildActivities != nil {
+		activities = r.ChildActivities(r)
+	}
+	activities[observe] = r.plan
+	for name, step := range r.Steps {
+		activities[name] = r.activity(step)
+	}
+	return activities
+}
+
+// Store writes the kind's resources.
+func (r *Runner[T]) Store() resource.Store {
+	return resource.Store{Client: r.Env.Client, Events: r.Env.Events, Rules: r.Rules}
+}
+
+// FirstPlan gives the plan with which a workflow can begin at once, or nil.
+func (r *Runner[T]) FirstPlan(object T) *Plan {
+	if r.Opening == nil || object.GetProgress().Operation != nil || resource.Terminating(object) || resource.Applied.Text(object) != "" {
+		return nil
+	}
+	return new(r.complete(object, r.Opening(object)))
+}
+
+func (r *Runner[T]) complete(object T, plan Plan) Plan {
+	plan.Generation = object.GetGeneration()
+	plan.Steps = r.Operations.Of(plan)
+	plan.Child = r.Child != nil && r.Child(object)
+	plan.Worked = object.GetProgress().Operation != nil
+	plan.RequestTimeout = r.Env.RequestTimeout
+	return plan
+}
+
+func idle(plan Plan) bool { return plan.Operation == "" }
+
+// plan is the activity that decides what a workflow does next. When that is nothing,
 // it closes the last operation, which is what lets a resource become Ready.
-func (r *Runner[T]) Observe(ctx context.Context, call Call) (Plan, error) {
+func (r *Runner[T]) plan(ctx context.Context, call Call) (Plan, error) {
 	for try := 1; ; try++ {
-		plan, err := r.observe(ctx, call)
-		if kube.IsRace(err) && try < raceTries {
+		plan, err := r.planOnce(ctx, call)
+		if resource.IsRace(err) && try < raceTries {
 			continue
 		}
 		if err != nil || plan.Error != "" {
@@ -68,64 +83,47 @@ func (r *Runner[T]) Observe(ctx context.Context, call Call) (Plan, error) {
 	}
 }
 
-func (r *Runner[T]) observe(ctx context.Context, call Call) (Plan, error) {
+func (r *Runner[T]) planOnce(ctx context.Context, call Call) (Plan, error) {
 	work, cancel := workTime(ctx)
 	defer cancel()
-	if r.Store.Observing != nil {
-		r.Store.Observing(kube.Key{Namespace: call.Ref.Namespace, Name: call.Ref.Name})
-	}
 	run, err := r.Begin(work, call)
 	if run == nil {
 		return Plan{Gone: err == nil}, err
 	}
-	found, err := r.look(work, run.Resource)
-	plan := found.Plan
-	plan.Generation = run.Resource.GetGeneration()
-	plan.Child = r.Child != nil && r.Child(run.Resource)
-	plan.Worked = r.Store.Progress(run.Resource).Operation != nil
-	plan.RequestTimeout = r.RequestTimeout
-	if err != nil {
-		if activity.GetInfo(ctx).Attempt < Attempts {
-			return Plan{}, err
-		}
-		// A result, not an error, so that the workflow learns of the child whatever else is wrong.
-		plan.Operation, plan.Error = "", err.Error()
-		name := string(v1alpha1.OperationObserve)
-		run.Call = Call{Operation: v1alpha1.OperationObserve, Generation: plan.Generation, Steps: []string{name}, Step: name, First: true, Deadline: observeDeadline}
-		run.Log.Error(err, "Could not read the live state; will retry")
-		_, err = run.record(ctx, Result{}, err)
+
+	plan, err := run.planNext(work)
+	switch {
+	case err == nil && idle(plan):
+		return plan, resource.WriteStatus(ctx, run.Store, run.Resource, func(object T) {
+			if run.report(object) {
+				run.echo(object.GetProgress())
+				closeOperation(object.GetProgress().Operation, run.began)
+			}
+		})
+	case err == nil || run.observation != nil || activity.GetInfo(ctx).Attempt < Attempts:
 		return plan, err
 	}
-	idle := plan.Operation == ""
-	if !idle {
-		run.Log.Info("Starting "+string(plan.Operation), "operation", plan.Operation, "generation", plan.Generation, "resumed", plan.Recorded)
-	}
-	if err := run.acknowledge(work, idle); err != nil || !idle {
-		return plan, err
-	}
-	return plan, r.Store.Write(ctx, run.Resource, func(resource T) {
-		progress := r.Store.Progress(resource)
-		if progress.ObservedGeneration > plan.Generation {
-			return
-		}
-		progress.ObservedGeneration = plan.Generation
-		found.Report(resource)
-		run.handled.echo(progress)
-		closeOperation(progress.Operation, run.began)
-	})
+	// A result, not an error, so that the workflow learns of the child whatever else is wrong.
+	plan = r.complete(run.Resource, Plan{Error: err.Error()})
+	name := string(v1alpha1.OperationObserve)
+	run.Call = Call{Operation: v1alpha1.OperationObserve, Generation: plan.Generation, Steps: []string{name}, Step: name, First: true, Deadline: observeDeadline}
+	run.Log.Error(err, "Could not read the live state; will retry")
+	_, err = run.record(ctx, Result{}, err)
+	return plan, err
 }
 
-func (r *Runner[T]) look(ctx context.Context, resource T) (Findings[T], error) {
-	if r.Opening != nil && r.Store.Progress(resource).Operation == nil && resource.GetDeletionTimestamp() == nil {
-		if plan, err := r.Opening(ctx, resource); err != nil || plan.Operation != "" {
-			return Findings[T]{Plan: plan}, err
-		}
+func (r *Run[T]) planNext(ctx context.Context) (Plan, error) {
+	if err := r.observe(ctx, idle); err != nil {
+		return Plan{}, err
 	}
-	return r.Survey(ctx, resource)
+	plan := r.observation.Plan
+	if !idle(plan) {
+		r.Log.Info("Starting "+string(plan.Operation), "next", plan.Operation, "generation", plan.Generation, "resumed", plan.Recorded)
+	}
+	return plan, r.acknowledge(ctx, idle(plan))
 }
 
-// Activity makes an activity of a step.
-func (r *Runner[T]) Activity(step Func[T]) func(context.Context, Call) (Result, error) {
+func (r *Runner[T]) activity(step Func[T]) func(context.Context, Call) (Result, error) {
 	return func(ctx context.Context, call Call) (_ Result, failure error) {
 		work, cancel := workTime(ctx)
 		defer cancel()
@@ -139,62 +137,66 @@ func (r *Runner[T]) Activity(step Func[T]) func(context.Context, Call) (Result, 
 			if run == nil {
 				return Superseded(), err
 			}
-			result, err := r.attempt(work, run, step)
-			if kube.IsRace(err) && try < raceTries {
+			// The cache may be what made the last try lose.
+			run.live = run.live || try > 1
+			result, err := outcomeOf(run.attempt(work, step))
+			if resource.IsRace(err) && try < raceTries {
 				continue
 			}
-			result, err = r.conclude(ctx, work, run, result, err)
+			result, err = run.conclude(ctx, work, result, err)
 			result.Retried = activity.GetInfo(ctx).Attempt > 1
 			return result, err
 		}
 	}
 }
 
-func (r *Runner[T]) attempt(ctx context.Context, run *Run[T], step Func[T]) (Result, error) {
+func (r *Run[T]) attempt(ctx context.Context, step Func[T]) (Result, error) {
 	// A deletion pre-empts all other operations.
-	deleting := run.Resource.GetDeletionTimestamp() != nil
-	if deleting != (run.Call.Operation == v1alpha1.OperationDelete) && !run.Call.Finishing {
+	if resource.Terminating(r.Resource) != (r.Call.Operation == v1alpha1.OperationDelete) && !r.Call.Uninterruptible {
 		return Superseded(), nil
 	}
-	if err := run.acknowledge(ctx, false); err != nil {
+	if err := r.acknowledge(ctx, false); err != nil {
 		return Result{}, err
 	}
-	if run.Aborted() && !run.Call.Finishing {
+	if r.Aborted() && !r.Call.Uninterruptible {
 		return Result{
 			Outcome: OutcomeAborted,
 			Reason:  v1alpha1.ReasonAborted,
-			Message: string(run.Call.Operation) + " was aborted before step " + run.Call.Step +
+			Message: string(r.Call.Operation) + " was aborted before step " + r.Call.Step +
 				" finished. Nothing was rolled back. To go on, retry it or edit the spec.",
 		}, nil
 	}
-	return step(ctx, run)
+	return step(ctx, r)
 }
 
-// conclude records a step's end. A step that did not succeed takes a full look first,
-// so that status follows the cluster during a long wait, and a newer wish can take over.
-func (r *Runner[T]) conclude(ctx, work context.Context, run *Run[T], result Result, failure error) (Result, error) {
-	if failure == nil && result.Outcome == OutcomeSuperseded {
-		return result, nil
-	}
+// conclude records a step's end. A step that did not succeed observes first,
+// so that status follows the cluster during a long wait, and a newer spec can take over.
+func (r *Run[T]) conclude(ctx, work context.Context, result Result, failure error) (Result, error) {
+	attempt := activity.GetInfo(ctx).Attempt
 	if failure != nil {
-		run.Log.Error(failure, "Step failed; will retry", "attempt", activity.GetInfo(ctx).Attempt)
+		r.Log.Error(failure, "Step failed; will retry", "attempt", attempt)
 	}
-	if failure != nil || result.Outcome != OutcomeDone {
-		if run.found == nil {
-			found, err := r.Survey(work, run.Resource)
-			if err == nil {
-				run.Found(found)
-			} else if failure == nil {
-				run.Log.Error(err, "Could not read the live state")
+	switch {
+	case failure == nil && result.Outcome == OutcomeSuperseded:
+		return result, nil
+	case failure != nil || result.Outcome != OutcomeDone:
+		if r.observation == nil {
+			if err := r.observe(work, func(plan Plan) bool { return plan.Matches(r.Call) }); err != nil && failure == nil {
+				r.Log.Error(err, "Could not read the live state")
 			}
 		}
-		// After a failure, the first attempts pass it on: the workflow must learn that a write may be under way.
-		firstFailure := failure != nil && activity.GetInfo(ctx).Attempt == 1
-		if run.superseded(result) && !firstFailure {
+		// After a failure, the first attempt passes it on: the workflow must learn that a write may be under way.
+		if r.superseded(result) && (failure == nil || attempt > 1) {
 			return Superseded(), nil
 		}
+	case r.Call.Closes && r.Call.Operation != v1alpha1.OperationDelete:
+		// If this fails, the workflow observes as usual, and tells of the error.
+		if plan, err := r.planNext(work); err == nil {
+			result.Next = &plan
+		}
 	}
-	result, err := run.record(ctx, result, failure)
+
+	result, err := r.record(ctx, result, failure)
 	if failure != nil {
 		return Result{}, failure
 	}
@@ -203,57 +205,28 @@ func (r *Runner[T]) conclude(ctx, work context.Context, run *Run[T], result Resu
 
 // Begin reads the resource that a call is about. It gives no run if the resource is gone, or no longer held for us.
 func (r *Runner[T]) Begin(ctx context.Context, call Call) (*Run[T], error) {
-	began := time.Now()
-	key := kube.Key{Namespace: call.Ref.Namespace, Name: call.Ref.Name}
-	resource, found, err := r.Store.Get(ctx, key)
-	if err != nil || !found || resource.GetUID() != call.Ref.UID {
+	run := &Run[T]{Env: r.Env, Store: r.Store(), Resource: resource.New[T](), Call: call, runner: r, began: time.Now()}
+	object := run.Resource
+	object.SetNamespace(call.Ref.Namespace)
+	object.SetName(call.Ref.Name)
+	object.SetUID(call.Ref.UID)
+	if exists, err := run.Store.Refresh(ctx, object); !exists {
 		return nil, err
 	}
-	if !slices.Contains(resource.GetFinalizers(), v1alpha1.Finalizer) {
-		if resource.GetDeletionTimestamp() != nil {
+	if !controllerutil.ContainsFinalizer(object, v1alpha1.Finalizer) {
+		if resource.Terminating(object) {
 			return nil, nil
 		}
-		return nil, errors.New(r.Store.Kind.Describe(key) + " has lost its finalizer, and nothing is made without it")
+		return nil, errors.New(resource.Describe(object) + " has lost its finalizer, and nothing is made without it")
 	}
-	// DPFHCPBridge logs as bridge, DPUHost as host.
-	noun := strings.ToLower(strings.TrimPrefix(strings.TrimPrefix(r.Store.Kind.Name, "DPFHCP"), "DPU"))
-	log := r.Log.WithValues(noun, key.String(), "workflowID", activity.GetInfo(ctx).WorkflowExecution.ID)
+
+	run.Log = r.Env.Log.WithValues(string(r.Noun), resource.KeyOf(object).String(), "workflowID", activity.GetInfo(ctx).WorkflowExecution.ID)
 	if call.Step != "" {
-		log = log.WithValues("operation", call.Operation, "step", call.Step)
+		run.Log = run.Log.WithValues("operation", call.Operation, "step", call.Step)
 	}
-	return &Run[T]{Resource: resource, Call: call, Log: log, store: r.Store, onRetry: r.OnRetry, began: began, handled: readHandled(resource)}, nil
-}
-
-// Destructive makes a step that only the resource's own deletionTimestamp lets run, whatever its call claims.
-func Destructive[T status.Resource](step Func[T]) Func[T] {
-	return func(ctx context.Context, run *Run[T]) (Result, error) {
-		if run.Resource.GetDeletionTimestamp() == nil {
-			return Superseded(), nil
-		}
-		return step(ctx, run)
-	}
-}
-
-// AwaitLateWrites is a step that waits until no write of unknown outcome can land any more.
-func AwaitLateWrites[T status.Resource](_ context.Context, run *Run[T]) (Result, error) {
-	if run.Call.Unsettled > 0 {
-		return Waiting(v1alpha1.ReasonDeleting,
-			"An earlier write has an unknown outcome and may still land; waiting out its timeout, so that nothing is left behind.",
-		).After(run.Call.Unsettled), nil
-	}
-	return Done("No write is under way."), nil
-}
-
-// RemoveFinalizer is the last step of a deletion.
-func RemoveFinalizer[T status.Resource](ctx context.Context, run *Run[T]) (Result, error) {
-	if run.Resource.GetDeletionTimestamp() == nil {
-		return Superseded(), nil
-	}
-	if err := run.store.SetFinalizer(ctx, run.Resource, false); err != nil {
-		return Result{}, err
-	}
-	run.Event(corev1.EventTypeNormal, "Deleted", "Clean-up is complete.")
-	return Done("Removed the finalizer."), nil
+	run.handled = resource.ReadRequests(object)
+	run.live = retried(run.handled, object, call.Requests)
+	return run, nil
 }
 
 func workTime(ctx context.Context) (context.Context, context.CancelFunc) {

@@ -1,6 +1,19 @@
 package v1alpha1
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+)
+
+// Resource is a pointer to any kind of this API.
+//
+// +kubebuilder:object:generate=false
+type Resource interface {
+	metav1.Object
+	runtime.Object
+	// GetProgress points to the part of status that every kind has.
+	GetProgress() *Progress
+}
 
 // Progress is the part of status that every kind of this API has.
 type Progress struct {
@@ -126,7 +139,7 @@ const (
 	StepRunning StepState = "Running"
 	// StepWaiting waits for another system.
 	StepWaiting StepState = "Waiting"
-	// StepBlocked waits for a person to mend or confirm something.
+	// StepBlocked waits for a person to fix or confirm something.
 	StepBlocked StepState = "Blocked"
 	// StepFailing met an error and will be tried again.
 	StepFailing StepState = "Failing"
@@ -153,6 +166,10 @@ type Step struct {
 	// StartedAt is when the step was first tried.
 	// +optional
 	StartedAt *metav1.MicroTime `json:"startedAt,omitempty"`
+
+	// ResumedAt is when the step last went on after being blocked or aborted. Its deadline counts from then.
+	// +optional
+	ResumedAt *metav1.MicroTime `json:"resumedAt,omitempty"`
 
 	// FinishedAt is when the step succeeded.
 	// +optional

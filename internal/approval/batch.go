@@ -35,7 +35,7 @@ type batch struct {
 	// unfinished says that a CSR was left for lack of time, or changed meanwhile.
 	unfinished bool
 	// corrections holds the DPUs that the cache had wrong; nil for one that is gone.
-	corrections map[types.NamespacedName]*dpf.DPU
+	corrections map[types.NamespacedName]*dpf.DPUView
 }
 
 func newBatch(pass Pass) *batch {
@@ -46,8 +46,8 @@ func newBatch(pass Pass) *batch {
 // CSRs wait: the event that started this pass may have come from another
 // replica's cache, and none will follow when ours catches up.
 func (b *batch) settle(ctx context.Context, judgement csrpolicy.Judgement) {
-	b.corrections = map[types.NamespacedName]*dpf.DPU{}
-	waiting := sets.Set[*dpf.DPU]{}
+	b.corrections = map[types.NamespacedName]*dpf.DPUView{}
+	waiting := sets.Set[*dpf.DPUView]{}
 	for _, held := range judgement.Held {
 		if held.DPU != nil && held.DPU.Phase != dpf.PhaseReady && len(waiting) < maxRechecks {
 			waiting.Insert(held.DPU)
@@ -97,7 +97,7 @@ func (b *batch) approve(ctx context.Context, verdict csrpolicy.Verdict) {
 
 // confirm reports whether a cached DPU is, in all that matters to a CSR of that
 // kind, as the management cluster has it now.
-func (b *batch) confirm(ctx context.Context, cached *dpf.DPU, kind csrpolicy.Kind) (bool, error) {
+func (b *batch) confirm(ctx context.Context, cached *dpf.DPUView, kind csrpolicy.Kind) (bool, error) {
 	key := types.NamespacedName{Namespace: cached.Namespace, Name: cached.Name}
 	live, err := b.LiveDPU(ctx, key)
 	if err != nil {
@@ -111,8 +111,8 @@ func (b *batch) confirm(ctx context.Context, cached *dpf.DPU, kind csrpolicy.Kin
 	return false, nil
 }
 
-func (b *batch) corrected(cached []dpf.DPU) []dpf.DPU {
-	dpus := make([]dpf.DPU, 0, len(cached))
+func (b *batch) corrected(cached []dpf.DPUView) []dpf.DPUView {
+	dpus := make([]dpf.DPUView, 0, len(cached))
 	for _, dpu := range cached {
 		live, wrong := b.corrections[types.NamespacedName{Namespace: dpu.Namespace, Name: dpu.Name}]
 		switch {

@@ -31,10 +31,10 @@ type Pass struct {
 	DPUCluster types.NamespacedName
 	// DPUs are all in the DPUCluster's namespace and in DPF's, whichever cluster
 	// they name. They may come from a cache.
-	DPUs []dpf.DPU
+	DPUs []dpf.DPUView
 	// LiveDPU reads a DPU past any cache, and returns nil if it is gone. It is
 	// called concurrently.
-	LiveDPU                          func(ctx context.Context, key types.NamespacedName) (*dpf.DPU, error)
+	LiveDPU                          func(ctx context.Context, key types.NamespacedName) (*dpf.DPUView, error)
 	APIHost                          string
 	ServiceNetworks, AllowedNetworks []string
 }

@@ -48,7 +48,7 @@ func bootstrapCSR(t *testing.T, name string, at time.Time) certificatesv1.Certif
 
 // A real API server's cache cannot be held back, so this one is scripted.
 func TestAListThatLagsAdmitsNoSecondKey(t *testing.T) {
-	dpu := dpf.DPU{Namespace: "dpf", Name: "dpu", UID: "uid", Created: time.Now(), Cluster: types.NamespacedName{Name: "ours"}, Phase: dpf.PhaseClusterConfig}
+	dpu := dpf.DPUView{Namespace: "dpf", Name: "dpu", UID: "uid", Created: time.Now(), Cluster: types.NamespacedName{Name: "ours"}, Phase: dpf.PhaseClusterConfig}
 	older, newer := bootstrapCSR(t, "older", dpu.Created), bootstrapCSR(t, "newer", dpu.Created.Add(time.Minute))
 	var writes atomic.Int32
 	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -88,8 +88,8 @@ func TestAListThatLagsAdmitsNoSecondKey(t *testing.T) {
 	require.True(t, csrpolicy.Awaits(&lagging[0]))
 
 	result, err := Run(t.Context(), Pass{
-		Cluster: cluster, DPUCluster: dpu.Cluster, DPUs: []dpf.DPU{dpu},
-		LiveDPU: func(context.Context, types.NamespacedName) (*dpf.DPU, error) { return &dpu, nil },
+		Cluster: cluster, DPUCluster: dpu.Cluster, DPUs: []dpf.DPUView{dpu},
+		LiveDPU: func(context.Context, types.NamespacedName) (*dpf.DPUView, error) { return &dpu, nil },
 	})
 	require.NoError(t, err)
 	assert.Zero(t, writes.Load())

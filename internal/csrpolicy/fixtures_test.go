@@ -38,8 +38,8 @@ func must[T any](value T, err error) T {
 
 func newKey() crypto.Signer { return must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader)) }
 
-func newDPU(name string) dpf.DPU {
-	return dpf.DPU{Namespace: "dpf", Name: name, UID: types.UID("uid-" + name), Created: dpuBorn, Cluster: ourCluster, Phase: dpf.PhaseClusterConfig}
+func newDPU(name string) dpf.DPUView {
+	return dpf.DPUView{Namespace: "dpf", Name: name, UID: types.UID("uid-" + name), Created: dpuBorn, Cluster: ourCluster, Phase: dpf.PhaseClusterConfig}
 }
 
 func newNode(name string, ready corev1.ConditionStatus, age time.Duration, addresses ...string) corev1.Node {
@@ -63,7 +63,7 @@ type scene struct {
 
 func newScene(kind Kind, name string) *scene {
 	s := &scene{
-		Facts:    Facts{DPUCluster: ourCluster, DPUs: []dpf.DPU{newDPU(name)}, APIHost: "198.51.100.10", ServiceNetworks: []string{"172.31.0.0/16"}},
+		Facts:    Facts{DPUCluster: ourCluster, DPUs: []dpf.DPUView{newDPU(name)}, APIHost: "198.51.100.10", ServiceNetworks: []string{"172.31.0.0/16"}},
 		template: x509.CertificateRequest{Subject: pkix.Name{Organization: []string{"system:nodes"}, CommonName: "system:node:" + name}},
 		key:      newKey(),
 	}
@@ -124,7 +124,7 @@ func (s *scene) signed() certificatesv1.CertificateSigningRequest {
 }
 
 // approvedFor is the scene's CSR as it is after we approved it for a DPU.
-func (s *scene) approvedFor(dpu dpf.DPU) certificatesv1.CertificateSigningRequest {
+func (s *scene) approvedFor(dpu dpf.DPUView) certificatesv1.CertificateSigningRequest {
 	csr := s.signed()
 	return *Verdict{CSR: &csr, DPU: &dpu}.Approved()
 }

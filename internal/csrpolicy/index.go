@@ -22,7 +22,7 @@ type policy struct {
 	apiIP            netip.Addr
 	service, allowed []address.Range
 
-	dpus  map[string]*dpf.DPU
+	dpus  map[string]*dpf.DPUView
 	nodes map[string]*node
 	// readyAt lists the Ready nodes that report each IP.
 	readyAt map[netip.Addr][]string
@@ -50,7 +50,7 @@ func index(facts Facts) (*policy, error) {
 	p := &policy{
 		cluster:   facts.DPUCluster,
 		apiName:   canonical(facts.APIHost),
-		dpus:      make(map[string]*dpf.DPU, len(facts.DPUs)),
+		dpus:      make(map[string]*dpf.DPUView, len(facts.DPUs)),
 		nodes:     make(map[string]*node, len(facts.Nodes)),
 		readyAt:   map[netip.Addr][]string{},
 		keys:      map[string]approvedKeys{},
@@ -90,8 +90,8 @@ func parseRanges(entries []string) ([]address.Range, error) {
 
 // addDPU keeps, of DPUs with one name in two namespaces, the one with the best
 // claim to be this cluster's.
-func (p *policy) addDPU(dpu *dpf.DPU) {
-	claim := func(d *dpf.DPU) int {
+func (p *policy) addDPU(dpu *dpf.DPUView) {
+	claim := func(d *dpf.DPUView) int {
 		switch {
 		case d.Cluster != p.cluster:
 			return 0
@@ -207,4 +207,4 @@ func (p *policy) isOvertaken(r *request) bool {
 // approvedCSR names the CSR that holds the place of a second key.
 func (p *policy) approvedCSR(r *request) string { return Printable(p.keys[r.node].newest.csr.Name) }
 
-func nameOf(dpu *dpf.DPU) string { return dpu.Namespace + "/" + dpu.Name }
+func nameOf(dpu *dpf.DPUView) string { return dpu.Namespace + "/" + dpu.Name }

@@ -132,7 +132,7 @@ func TestABrokenNetworkListAllowsNothing(t *testing.T) {
 func TestNoOrderOfPassesAdmitsTwoKeysForOneDPU(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
 	for range 50 {
-		facts := Facts{DPUCluster: ourCluster, DPUs: []dpf.DPU{newDPU("dpu-0"), newDPU("dpu-1"), newDPU("dpu-2")}}
+		facts := Facts{DPUCluster: ourCluster, DPUs: []dpf.DPUView{newDPU("dpu-0"), newDPU("dpu-1"), newDPU("dpu-2")}}
 		asked, admitted := map[string]int{}, map[string]int{}
 		pass := func(limit int) {
 			random.Shuffle(len(facts.CSRs), func(i, j int) { facts.CSRs[i], facts.CSRs[j] = facts.CSRs[j], facts.CSRs[i] })

@@ -19,7 +19,7 @@ import (
 type Facts struct {
 	DPUCluster types.NamespacedName
 	// DPUs are those of the namespaces that count, whichever cluster they name.
-	DPUs  []dpf.DPU
+	DPUs  []dpf.DPUView
 	Nodes []corev1.Node
 	// CSRs are all that the hosted cluster has, decided ones too.
 	CSRs []certificatesv1.CertificateSigningRequest
@@ -37,7 +37,7 @@ type Verdict struct {
 	// Node is the node that the CSR speaks for; empty if it names no valid one.
 	Node string
 	// DPU is this cluster's DPU of that name, or nil.
-	DPU *dpf.DPU
+	DPU *dpf.DPUView
 	// Reason names the first rule that the CSR breaks, and Message gives the fault
 	// and the next move. Both are empty for a CSR to approve.
 	Reason, Message string

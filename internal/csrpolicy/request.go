@@ -70,7 +70,7 @@ type request struct {
 	// node is empty unless the common name is that of a node with a valid name.
 	node string
 	// dpu is the DPU of that name, whichever cluster it belongs to, or nil.
-	dpu *dpf.DPU
+	dpu *dpf.DPUView
 }
 
 func (p *policy) read(csr *certificatesv1.CertificateSigningRequest) *request {

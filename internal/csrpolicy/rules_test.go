@@ -66,7 +66,7 @@ var legitimate = []variation{
 	{"", "Ed25519", both, func(s *scene) { s.key = ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)) }},
 	{"", "says that it is no CA", both, extension(oidBasicConstraints, struct{}{})},
 	{"", "namesake in the other namespace", both, func(s *scene) {
-		s.DPUs = append(s.DPUs, dpf.DPU{Namespace: "clusters", Name: "dpu", Created: dpuBorn.Add(time.Minute), Cluster: types.NamespacedName{Name: "other"}})
+		s.DPUs = append(s.DPUs, dpf.DPUView{Namespace: "clusters", Name: "dpu", Created: dpuBorn.Add(time.Minute), Cluster: types.NamespacedName{Name: "other"}})
 	}},
 	{"", "clocks 10 s apart", Bootstrap, func(s *scene) { s.at(-10 * time.Second) }},
 	{"", "dead Node from before a reflash", Bootstrap, withNode(newNode("dpu", corev1.ConditionUnknown, -time.Hour))},
@@ -76,7 +76,7 @@ var legitimate = []variation{
 		s.CSRs = append(s.CSRs, first.approvedFor(s.DPUs[0]))
 	}},
 	{"", "predecessor approved a second before", Bootstrap, func(s *scene) {
-		s.at(0).CSRs = append(s.CSRs, earlier().at(-time.Second).approvedFor(dpf.DPU{UID: "predecessor"}))
+		s.at(0).CSRs = append(s.CSRs, earlier().at(-time.Second).approvedFor(dpf.DPUView{UID: "predecessor"}))
 	}},
 	{"", "predecessor approved by hand", Bootstrap, func(s *scene) { s.CSRs = append(s.CSRs, earlier().at(-time.Minute).marked("Approved")) }},
 	{"", "other key denied", Bootstrap, func(s *scene) { s.CSRs = append(s.CSRs, earlier().marked("Denied")) }},

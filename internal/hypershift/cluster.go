@@ -1,52 +1,25 @@
-// Package hypershift reads what a HostedCluster's status really says about a cluster without workers.
 package hypershift
 
 import (
+	"cmp"
 	"fmt"
 	"net"
 	"net/netip"
+	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/kube"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/resource"
 )
 
 const completed = "Completed"
 
-// Cluster is a view of a HostedCluster.
-type Cluster struct {
-	Object *kube.Object
-	Spec   hyperv1.HostedClusterSpec
-	status clusterStatus
-}
-
-// clusterStatus is our own because controlPlaneVersion is newer than the API module.
-type clusterStatus struct {
-	Conditions           []metav1.Condition  `json:"conditions"`
-	ControlPlaneEndpoint hyperv1.APIEndpoint `json:"controlPlaneEndpoint"`
-	Kubeconfig           struct {
-		Name string `json:"name"`
-	} `json:"kubeconfig"`
-	// Version is the hosted cluster version operator's. Without workers its history stays Partial.
-	Version             rollout `json:"version"`
-	ControlPlaneVersion rollout `json:"controlPlaneVersion"`
-}
-
-type rollout struct {
-	Desired update   `json:"desired"`
-	History []update `json:"history"`
-}
-
-type update struct {
-	State   string `json:"state"`
-	Version string `json:"version"`
-}
-
-func (r rollout) newestCompleted() string {
+func (r Rollout) newestCompleted() string {
 	for _, entry := range r.History {
 		if entry.State == completed {
 			return entry.Version
@@ -55,46 +28,31 @@ func (r rollout) newestCompleted() string {
 	return ""
 }
 
-// View reads a HostedCluster. It gives nil for nil.
-func View(object *kube.Object) (*Cluster, error) {
-	if object == nil {
-		return nil, nil
-	}
-	var typed struct {
-		Spec   hyperv1.HostedClusterSpec `json:"spec"`
-		Status clusterStatus             `json:"status"`
-	}
-	if err := kube.Decode(object, &typed); err != nil {
-		return nil, err
-	}
-	return &Cluster{Object: object, Spec: typed.Spec, status: typed.Status}, nil
-}
+func (c *HostedCluster) String() string { return resource.Describe(c) }
 
-func (c *Cluster) String() string { return kube.HostedCluster.Describe(kube.KeyOf(c.Object)) }
-
-func (c *Cluster) condition(name hyperv1.ConditionType, state metav1.ConditionStatus) *metav1.Condition {
-	if found := meta.FindStatusCondition(c.status.Conditions, string(name)); found != nil && found.Status == state {
+func (c *HostedCluster) condition(name hyperv1.ConditionType, state metav1.ConditionStatus) *metav1.Condition {
+	if found := meta.FindStatusCondition(c.Status.Conditions, string(name)); found != nil && found.Status == state {
 		return found
 	}
 	return nil
 }
 
 func quote(condition *metav1.Condition) string {
-	return strings.TrimRight(fmt.Sprintf("%s=%s (%s): %s", condition.Type, condition.Status, condition.Reason, condition.Message), ":. ")
+	return strings.TrimRight(fmt.Sprintf("%s=%s (%s): %s", condition.Type, condition.Status, condition.Reason, strings.Join(strings.Fields(condition.Message), " ")), ":. ")
 }
 
 // Available says whether the API serves. It needs no workers, and stays true during an upgrade.
-func (c *Cluster) Available() bool {
+func (c *HostedCluster) Available() bool {
 	return c.condition(hyperv1.HostedClusterAvailable, metav1.ConditionTrue) != nil
 }
 
 // HasBeenAvailable says whether the cluster is or ever was available.
-func (c *Cluster) HasBeenAvailable() bool {
-	return c.Available() || c.Object.GetAnnotations()["hypershift.openshift.io/HasBeenAvailable"] == "true"
+func (c *HostedCluster) HasBeenAvailable() bool {
+	return c.Available() || c.GetAnnotations()["hypershift.openshift.io/HasBeenAvailable"] == "true"
 }
 
 // WhyUnavailable quotes the most fundamental condition that is False.
-func (c *Cluster) WhyUnavailable() string {
+func (c *HostedCluster) WhyUnavailable() string {
 	for _, name := range []hyperv1.ConditionType{
 		hyperv1.InfrastructureReady, hyperv1.EtcdAvailable, hyperv1.KubeAPIServerAvailable, hyperv1.HostedClusterAvailable,
 	} {
@@ -106,27 +64,27 @@ func (c *Cluster) WhyUnavailable() string {
 }
 
 // Degraded quotes the condition of that name, if it is True. That is routine during a rollout.
-func (c *Cluster) Degraded() string {
+func (c *HostedCluster) Degraded() string {
 	if found := c.condition(hyperv1.HostedClusterDegraded, metav1.ConditionTrue); found != nil {
 		return quote(found)
 	}
 	return ""
 }
 
-// Blocker quotes the conditions with which HyperShift refuses to go on. It is firm
-// unless the only one is a failed reconcile, which HyperShift also reports for passing errors.
-func (c *Cluster) Blocker() (message string, firm bool) {
+// Blocker quotes the conditions with which HyperShift refuses to go on, a pause aside. It is firm
+// unless the only one is a failed reconcile, which HyperShift also reports for transient errors.
+func (c *HostedCluster) Blocker() (message string, firm bool) {
 	var quotes []string
 	for _, name := range []hyperv1.ConditionType{
-		hyperv1.ValidHostedClusterConfiguration, hyperv1.ValidReleaseImage, hyperv1.ReconciliationActive,
+		hyperv1.ValidHostedClusterConfiguration, hyperv1.ValidReleaseImage,
 		hyperv1.SupportedHostedCluster, hyperv1.ValidHostedControlPlaneConfiguration, hyperv1.ValidReleaseInfo,
 	} {
 		if found := c.condition(name, metav1.ConditionFalse); found != nil {
 			quotes = append(quotes, quote(found))
 		}
 	}
-	if found := c.condition(hyperv1.HostedClusterProgressing, metav1.ConditionFalse); found != nil && found.Reason == hyperv1.BlockedReason {
-		quotes = append(quotes, quote(found))
+	if found := c.condition(hyperv1.HostedClusterProgressing, metav1.ConditionFalse); found != nil && found.Reason == hyperv1.BlockedReason && !c.Paused() {
+		quotes = append(quotes, cmp.Or(c.upgradeBlocker(found.Message), quote(found)))
 	}
 	firm = len(quotes) > 0
 	if found := c.condition(hyperv1.ReconciliationSucceeded, metav1.ConditionFalse); found != nil {
@@ -135,28 +93,81 @@ func (c *Cluster) Blocker() (message string, firm bool) {
 	return strings.Join(quotes, "; "), firm
 }
 
+// upgradeBlocker gives the cause that HyperShift's refusal of an upgrade leaves out, and the ways on.
+func (c *HostedCluster) upgradeBlocker(refusal string) string {
+	const force = hyperv1.ForceUpgradeToAnnotation
+	upgradeable := meta.FindStatusCondition(c.Status.Conditions, string(hyperv1.ClusterVersionUpgradeable))
+	switch {
+	case upgradeable == nil || !strings.HasPrefix(refusal, string(hyperv1.ClusterVersionUpgradeable)):
+		return ""
+	case c.Annotations[force] != "":
+		return fmt.Sprintf("%s, and its annotation %s names another release; remove that, or set it to %s", quote(upgradeable), force, c.Spec.Release.Image)
+	}
+	return fmt.Sprintf("%s. A minor upgrade waits for the last rollout, which ends only once DPUs have joined, and for any acknowledgement "+
+		"in the hosted cluster's ConfigMap openshift-config/admin-acks. To go on regardless, annotate the HostedCluster with %s=%s",
+		quote(upgradeable), force, c.Spec.Release.Image)
+}
+
+// Paused says that spec.pausedUntil is in force. The field stays after its time has passed, so the condition decides.
+func (c *HostedCluster) Paused() bool {
+	return c.condition(hyperv1.ReconciliationActive, metav1.ConditionFalse) != nil
+}
+
+// WaitsForCatalogs says that one of the default OLM catalogs keeps the cluster unavailable or degraded.
+func (c *HostedCluster) WaitsForCatalogs() bool {
+	words := strings.FieldsFunc(c.WhyUnavailable()+" "+c.Degraded(), func(r rune) bool { return r != '-' && !unicode.IsLetter(r) })
+	return slices.ContainsFunc(words, func(word string) bool { return strings.HasSuffix(word, "-catalog") })
+}
+
+// CatalogsDisabled says whether the default OLM catalogs are turned off.
+func (c *HostedCluster) CatalogsDisabled() bool {
+	configuration := c.Spec.Configuration
+	return configuration != nil && configuration.OperatorHub != nil && configuration.OperatorHub.DisableAllDefaultSources
+}
+
+// Architecture is that of the release in the spec, such as Multi or AMD64, once HyperShift has looked it up.
+func (c *HostedCluster) Architecture() string {
+	if !c.Observed() || c.condition(hyperv1.ValidReleaseImage, metav1.ConditionFalse) != nil {
+		return ""
+	}
+	return c.Status.PayloadArch
+}
+
+// NodePoolCeiling is the version whose minor no NodePool may exceed, or "" if that is the one in the spec.
+func (c *HostedCluster) NodePoolCeiling() string {
+	history := c.Status.Version.History
+	if at := slices.IndexFunc(history, func(entry Update) bool { return entry.CompletionTime != nil }); at >= 0 {
+		return history[at].Version
+	}
+	if len(history) > 0 {
+		// It gets its completion time the moment that an upgrade supersedes it.
+		return history[0].Version
+	}
+	return ""
+}
+
 // Observed says whether HyperShift has seen the present spec.
-func (c *Cluster) Observed() bool {
+func (c *HostedCluster) Observed() bool {
 	var newest int64
-	for _, condition := range c.status.Conditions {
+	for _, condition := range c.Status.Conditions {
 		newest = max(newest, condition.ObservedGeneration)
 	}
-	return len(c.status.Conditions) > 0 && (newest == 0 || newest >= c.Object.GetGeneration())
+	return len(c.Status.Conditions) > 0 && (newest == 0 || newest >= c.GetGeneration())
 }
 
 // Host is the address at which the API is published, once there is one.
-func (c *Cluster) Host() string { return c.status.ControlPlaneEndpoint.Host }
+func (c *HostedCluster) Host() string { return c.Status.ControlPlaneEndpoint.Host }
 
 // Endpoint is the API's URL, once there is one.
-func (c *Cluster) Endpoint() string {
+func (c *HostedCluster) Endpoint() string {
 	if c.Host() == "" {
 		return ""
 	}
-	return "https://" + net.JoinHostPort(c.Host(), strconv.Itoa(int(c.status.ControlPlaneEndpoint.Port)))
+	return "https://" + net.JoinHostPort(c.Host(), strconv.Itoa(int(c.Status.ControlPlaneEndpoint.Port)))
 }
 
 // APIStrategy is how the API is published.
-func (c *Cluster) APIStrategy() hyperv1.ServicePublishingStrategy {
+func (c *HostedCluster) APIStrategy() hyperv1.ServicePublishingStrategy {
 	for _, service := range c.Spec.Services {
 		if service.Service == hyperv1.APIServer {
 			return service.ServicePublishingStrategy
@@ -167,7 +178,7 @@ func (c *Cluster) APIStrategy() hyperv1.ServicePublishingStrategy {
 
 // IsVIP says whether a host, from the endpoint or a kubeconfig, stands for the VIP.
 // Any does in NodePort mode, and so does the hostname that an adopted cluster may have.
-func (c *Cluster) IsVIP(host, vip string) bool {
+func (c *HostedCluster) IsVIP(host, vip string) bool {
 	if balancer := c.APIStrategy().LoadBalancer; vip == "" || balancer != nil && balancer.Hostname != "" && balancer.Hostname == host {
 		return true
 	}
@@ -176,50 +187,73 @@ func (c *Cluster) IsVIP(host, vip string) bool {
 }
 
 // KubeconfigKey names the admin kubeconfig's Secret. Its name is empty until HyperShift has made one.
-func (c *Cluster) KubeconfigKey() kube.Key {
-	return kube.Key{Namespace: c.Object.GetNamespace(), Name: c.status.Kubeconfig.Name}
+func (c *HostedCluster) KubeconfigKey() resource.Key {
+	return resource.Key{Namespace: c.GetNamespace(), Name: c.Status.Kubeconfig.Name}
 }
 
 // EtcdKeyName names the Secret with the active encryption key, if the cluster has one.
-func (c *Cluster) EtcdKeyName() string {
-	return kube.Text(c.Object, "spec", "secretEncryption", "aescbc", "activeKey", "name")
+func (c *HostedCluster) EtcdKeyName() string {
+	if encryption := c.Spec.SecretEncryption; encryption != nil && encryption.AESCBC != nil {
+		return encryption.AESCBC.ActiveKey.Name
+	}
+	return ""
 }
 
 // TracksControlPlane says whether this HyperShift reports the control plane's own version.
-func (c *Cluster) TracksControlPlane() bool { return len(c.status.ControlPlaneVersion.History) > 0 }
+func (c *HostedCluster) TracksControlPlane() bool {
+	return len(c.Status.ControlPlaneVersion.History) > 0
+}
 
 // Running is the version that the control plane last finished rolling out, as well as it can be known.
-func (c *Cluster) Running() string {
+func (c *HostedCluster) Running() string {
 	if c.TracksControlPlane() {
-		return c.status.ControlPlaneVersion.newestCompleted()
+		return c.Status.ControlPlaneVersion.newestCompleted()
 	}
-	return c.status.Version.Desired.Version
+	return c.Status.Version.Desired.Version
 }
 
 // Accepted is the version that the control plane runs or is rolling out.
-func (c *Cluster) Accepted() string {
+func (c *HostedCluster) Accepted() string {
 	if c.TracksControlPlane() {
-		return c.status.ControlPlaneVersion.History[0].Version
+		return c.Status.ControlPlaneVersion.History[0].Version
 	}
-	return c.status.Version.Desired.Version
+	return c.Status.Version.Desired.Version
 }
 
 // DataPlane is the newest version that has rolled out on the workers too.
-func (c *Cluster) DataPlane() string { return c.status.Version.newestCompleted() }
+func (c *HostedCluster) DataPlane() string { return c.Status.Version.newestCompleted() }
 
 // RolledOut says whether the control plane has finished rolling out a version.
 // Without controlPlaneVersion, the answer can come slightly early.
-func (c *Cluster) RolledOut(version string) bool {
+func (c *HostedCluster) RolledOut(version string) bool {
 	if !c.Observed() || c.Accepted() != version || c.condition(hyperv1.HostedClusterProgressing, metav1.ConditionTrue) != nil {
 		return false
 	}
 	if c.TracksControlPlane() {
-		return c.status.ControlPlaneVersion.History[0].State == completed
+		return c.Status.ControlPlaneVersion.History[0].State == completed
 	}
 	return c.Degraded() == ""
 }
 
 // Behind says whether the control plane is known to run, or to be moving to, something other than a version.
-func (c *Cluster) Behind(version string) bool {
+func (c *HostedCluster) Behind(version string) bool {
 	return c.Accepted() != "" && c.Accepted() != version || c.Running() != "" && c.Running() != version
+}
+
+// ConfigNames lists the ConfigMaps that a NodePool names, and none for nil.
+func ConfigNames(pool *NodePool) (names []string) {
+	if pool != nil {
+		for _, entry := range pool.Spec.Config {
+			names = append(names, entry.Name)
+		}
+	}
+	return names
+}
+
+// ReleaseOf gives a NodePool's release image, and "" for nil.
+func ReleaseOf(pool *NodePool) string {
+	if pool == nil {
+		return ""
+	}
+	return pool.Spec.Release.Image
 }

@@ -1,55 +1,60 @@
-// Package metallb gives small views of MetalLB's objects.
+// Package metallb reads MetalLB's objects.
 package metallb
 
 import (
 	"net/netip"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	metallbv1 "go.universe.tf/metallb/api/v1beta1"
+	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/address"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/kube"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/resource"
 )
 
-// Pool is the addresses of an IPAddressPool.
-type Pool struct {
-	Key    kube.Key
-	Ranges []address.Range
+func init() {
+	resource.Register(metallbv1.GroupVersion, meta.RESTScopeNamespace,
+		&IPAddressPool{}, &metallbv1.IPAddressPoolList{}, &L2Advertisement{}, &metallbv1.L2AdvertisementList{})
 }
 
-// ViewPool reads a pool. An entry that MetalLB cannot read holds no address.
-func ViewPool(object *kube.Object) Pool {
-	pool := Pool{Key: kube.KeyOf(object)}
-	entries, _, _ := unstructured.NestedStringSlice(object.Object, "spec", "addresses")
-	for _, entry := range entries {
-		if parsed, err := address.ParseRange(entry); err == nil {
-			pool.Ranges = append(pool.Ranges, parsed)
+// MetalLB's own types.
+type (
+	IPAddressPool   = metallbv1.IPAddressPool
+	L2Advertisement = metallbv1.L2Advertisement
+)
+
+// AnnotationPool, on a Service, lets it have an address from that pool and no other.
+const AnnotationPool = "metallb.io/address-pool"
+
+// Contains says whether a pool can hand out an address. An entry that MetalLB cannot read holds none.
+func Contains(pool *IPAddressPool, vip string) bool {
+	ip, _ := netip.ParseAddr(vip)
+	return ip.IsValid() && slices.ContainsFunc(pool.Spec.Addresses, func(entry string) bool {
+		parsed, err := address.ParseRange(entry)
+		return err == nil && parsed.Contains(ip)
+	})
+}
+
+// Only gives a pool's address if it has exactly one, and else "". The pool may be nil.
+func Only(pool *IPAddressPool) string {
+	if pool == nil || len(pool.Spec.Addresses) != 1 {
+		return ""
+	}
+	if parsed, err := address.ParseRange(pool.Spec.Addresses[0]); err == nil {
+		if only, single := parsed.Single(); single {
+			return only.String()
 		}
 	}
-	return pool
-}
-
-// Contains says whether the pool can hand out an address.
-func (p Pool) Contains(ip netip.Addr) bool {
-	return slices.ContainsFunc(p.Ranges, func(r address.Range) bool { return r.Contains(ip) })
-}
-
-// Only gives the pool's address, if it has exactly one.
-func (p Pool) Only() (netip.Addr, bool) {
-	if len(p.Ranges) != 1 {
-		return netip.Addr{}, false
-	}
-	return p.Ranges[0].Single()
+	return ""
 }
 
 // PinnedTo says whether a pool is for one namespace and no other.
-func PinnedTo(pool *kube.Object, namespace string) bool {
-	namespaces, _, _ := unstructured.NestedStringSlice(pool.Object, "spec", "serviceAllocation", "namespaces")
-	return slices.Equal(namespaces, []string{namespace}) && kube.Field(pool, "spec", "serviceAllocation", "namespaceSelectors") == nil
+func PinnedTo(pool *IPAddressPool, namespace string) bool {
+	to := pool.Spec.AllocateTo
+	return to != nil && slices.Equal(to.Namespaces, []string{namespace}) && to.NamespaceSelectors == nil
 }
 
-// AdvertisesOnly says whether an L2Advertisement is for one pool and no other.
-func AdvertisesOnly(advertisement *kube.Object, pool string) bool {
-	pools, _, _ := unstructured.NestedStringSlice(advertisement.Object, "spec", "ipAddressPools")
-	return slices.Equal(pools, []string{pool}) && kube.Field(advertisement, "spec", "ipAddressPoolSelectors") == nil
+// AdvertisesOnly says whether an advertisement is for one pool and no other.
+func AdvertisesOnly(advertisement *L2Advertisement, pool string) bool {
+	return slices.Equal(advertisement.Spec.IPAddressPools, []string{pool}) && advertisement.Spec.IPAddressPoolSelectors == nil
 }

@@ -26,6 +26,7 @@ type Child struct {
 	// IDSuffix is added to the parent's workflow ID.
 	IDSuffix string
 	Summary  string
+	Workflow func(workflow.Context, step.Ref) error
 }
 
 // child keeps the child workflow running for as long as it is wanted.
@@ -33,8 +34,8 @@ type child struct {
 	Child
 	ref    step.Ref
 	wanted bool
-	// running is true until the keeper has seen the child close.
-	running bool
+	// running is true until keep has seen the child close, and answered once Temporal has answered its start.
+	running, answered bool
 }
 
 func (c *child) want(ctx workflow.Context, wanted bool) {
@@ -44,9 +45,13 @@ func (c *child) want(ctx workflow.Context, wanted bool) {
 	}
 	c.wanted = true
 	if !c.running {
-		c.running = true
+		c.running, c.answered = true, false
 		workflow.Go(ctx, c.keep)
 	}
+}
+
+func (c *child) awaitStart(ctx workflow.Context) {
+	_ = workflow.Await(ctx, func() bool { return c.answered })
 }
 
 func (c *child) stop(ctx workflow.Context) {
@@ -66,6 +71,7 @@ func (c *child) keep(ctx workflow.Context) {
 			StaticSummary: c.Summary,
 		}), c.Name, c.ref)
 		startErr := future.GetChildWorkflowExecution().Get(ctx, nil)
+		c.answered = true
 		Drain(lost)
 		if workflow.Await(ctx, func() bool { return future.IsReady() || !c.wanted || lost.Len() > 0 }) != nil {
 			return

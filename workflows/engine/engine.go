@@ -1,8 +1,8 @@
-// Package engine is the loop that every one of our workflows runs: look at the live state,
+// Package engine is the loop that every one of our workflows runs: observe the live state,
 // go through the steps of the operation that it calls for, and wait for a signal.
 //
-// Running workflows replay this code. A change in the order or kind of its commands, or in a list
-// of steps, needs workflow.GetVersion; the recorded histories under test/ catch a slip.
+// Running workflows replay this code. A change in the order or kind of its commands
+// needs workflow.GetVersion; the recorded histories under test/ catch a slip.
 package engine
 
 import (
@@ -16,7 +16,6 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/activities/step"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
 )
 
 // Definition is a kind's workflow.
@@ -27,7 +26,7 @@ type Definition struct {
 	IDPrefix string
 	// Observe is the activity that makes the plan.
 	Observe    string
-	Operations map[v1alpha1.OperationType][]Step
+	Operations step.Operations
 	// Child, if it has a name, is a workflow that runs beside the operations.
 	Child Child
 }
@@ -37,31 +36,19 @@ func (d Definition) ID(ref step.Ref) string {
 	return fmt.Sprintf("%s/%s/%s/%s", d.IDPrefix, ref.Namespace, ref.Name, ref.UID)
 }
 
+// Register makes the workflow, and its child, known to a worker or replayer.
+func (d Definition) Register(registry Registry) {
+	registry.RegisterWorkflowWithOptions(d.run, workflow.RegisterOptions{Name: d.Name})
+	if d.Child.Name != "" {
+		registry.RegisterWorkflowWithOptions(d.Child.Workflow, workflow.RegisterOptions{Name: d.Child.Name})
+	}
+}
+
+func (d Definition) run(ctx workflow.Context, input Input) error { return Run(ctx, d, input) }
+
 // Registry is a worker or a replayer.
 type Registry interface {
 	RegisterWorkflowWithOptions(fn any, options workflow.RegisterOptions)
-}
-
-// Step is one activity of an operation.
-type Step struct {
-	// Name is the activity type.
-	Name string
-	// Summary is shown in the Temporal UI.
-	Summary string
-	// Deadline is how long the step may wait or fail before the resource is Stalled.
-	Deadline time.Duration
-	// Timeout replaces the usual limit on one attempt.
-	Timeout time.Duration
-	// RecordsIntent marks the step that stores the intent. A plan that is Recorded resumes after it.
-	RecordsIntent bool
-	// Finishing marks a step that neither an abort, a deletion nor a newer wish may cut off.
-	Finishing bool
-	// Quiet lets a step that succeeds at once share the next step's status write, which is its main cost.
-	Quiet bool
-	// IfUnsettled includes the step only while a write of unknown outcome may still land.
-	IfUnsettled bool
-	// StartsChild and StopsChild act just before the activity.
-	StartsChild, StopsChild bool
 }
 
 // Input starts a workflow. All but Ref is carried over continue-as-new.
@@ -69,12 +56,14 @@ type Input struct {
 	Ref      step.Ref      `json:"ref"`
 	Requests step.Requests `json:"requests,omitzero"`
 	Child    bool          `json:"child,omitempty"`
-	// UnsureSince is when a write's outcome was last unknown.
-	UnsureSince time.Time `json:"unsureSince,omitzero"`
+	// InDoubtSince is when a write's outcome was last unknown.
+	InDoubtSince time.Time `json:"unsureSince,omitzero"`
+	// Plan, if there is one, is followed in place of the next observation.
+	Plan *step.Plan `json:"plan,omitempty"`
 }
 
-// errRenew unwinds to the top of the loop, which then continues as new.
-var errRenew = errors.New("time to continue as new")
+// errContinueAsNew unwinds to the top of the loop, which then continues as new.
+var errContinueAsNew = errors.New("time to continue as new")
 
 type engine struct {
 	Definition
@@ -82,7 +71,7 @@ type engine struct {
 	requestTimeout time.Duration
 	signals        signals
 	child          child
-	pace           pace
+	throttle       throttle
 }
 
 // Run is the body of a workflow.
@@ -94,11 +83,12 @@ func Run(ctx workflow.Context, definition Definition, input Input) error {
 	err := e.loop(ctx)
 	e.Input.Child = e.child.wanted
 	e.child.stop(ctx)
-	if !errors.Is(err, errRenew) {
+	if !errors.Is(err, errContinueAsNew) {
 		return err
 	}
-	// Nothing may block after this, or a signal could slip in and be lost.
-	e.absorb()
+	// Nothing may block after this, or a signal could slip in and be lost. The next run observes for itself.
+	e.drainSignals()
+	e.Plan = nil
 	return workflow.NewContinueAsNewError(ctx, e.Name, e.Input)
 }
 
@@ -111,7 +101,7 @@ func (e *engine) loop(ctx workflow.Context) error {
 		}
 		if first && plan.Worked {
 			// An earlier workflow was lost, perhaps in the middle of a write.
-			e.UnsureSince = workflow.Now(ctx)
+			e.InDoubtSince = workflow.Now(ctx)
 		}
 		if plan.Operation == "" {
 			err = e.wait(ctx, "Idle: watching for changes", sooner(idleRecheck, plan.RecheckAfter))
@@ -125,13 +115,17 @@ func (e *engine) loop(ctx workflow.Context) error {
 }
 
 func (e *engine) observe(ctx workflow.Context) (step.Plan, error) {
+	if plan := e.Plan; plan != nil {
+		e.Plan = nil
+		e.accept(ctx, *plan)
+		return *plan, nil
+	}
 	for failures := 0; ; failures++ {
 		var plan step.Plan
-		call := step.Call{Ref: e.Ref, Requests: e.absorb()}
-		err := execute(ctx, Step{Name: e.Observe, Summary: "Compare the live state with the spec"}, call, &plan)
+		call := step.Call{Ref: e.Ref, Requests: e.drainSignals()}
+		err := execute(ctx, step.Spec{Name: e.Observe, Summary: "Compare the live state with the spec"}, call, &plan)
 		if err == nil && !plan.Gone {
-			e.requestTimeout = plan.RequestTimeout
-			e.child.want(ctx, plan.Child)
+			e.accept(ctx, plan)
 		}
 		if err == nil && plan.Error == "" {
 			e.Requests = step.Requests{}
@@ -143,29 +137,42 @@ func (e *engine) observe(ctx workflow.Context) (step.Plan, error) {
 	}
 }
 
+func (e *engine) accept(ctx workflow.Context, plan step.Plan) {
+	e.requestTimeout = plan.RequestTimeout
+	e.child.want(ctx, plan.Child)
+}
+
+// stepsOf falls back, for a plan of release 0.1.0, on the lists as that release had them.
+func (e *engine) stepsOf(ctx workflow.Context, plan step.Plan) []step.Spec {
+	steps := slices.Clone(plan.Steps)
+	if steps == nil {
+		steps = slices.DeleteFunc(e.Operations.Of(plan), func(s step.Spec) bool { return s.Added })
+	}
+	return slices.DeleteFunc(steps, func(s step.Spec) bool { return s.IfInDoubt && e.inDoubt(ctx) == 0 })
+}
+
 func (e *engine) operate(ctx workflow.Context, plan step.Plan) error {
-	if pause := e.pace.pause(workflow.Now(ctx)); pause > 0 {
+	if pause := e.throttle.pause(workflow.Now(ctx)); pause > 0 {
 		return Sleep(ctx, "Slow down: something keeps undoing the work", pause)
 	}
-	steps := slices.DeleteFunc(slices.Clone(e.Operations[plan.Operation]), func(s Step) bool {
-		return slices.Contains(plan.Skip, s.Name) || s.IfUnsettled && e.unsettled(ctx) == 0
-	})
+	steps := e.stepsOf(ctx, plan)
 	if len(steps) == 0 {
-		// During a rolling upgrade, a newer worker may plan what this one does not know.
+		// Only a plan without steps can name an operation that this worker does not know.
 		return e.wait(ctx, fmt.Sprintf("Waiting for a worker that knows %s", plan.Operation), firstRecheck)
 	}
 	call := step.Call{Ref: e.Ref, Operation: plan.Operation, Generation: plan.Generation, First: true}
 	for _, s := range steps {
 		call.Steps = append(call.Steps, s.Name)
 	}
-	intent := slices.IndexFunc(steps, func(s Step) bool { return s.RecordsIntent })
+	intent := slices.IndexFunc(steps, func(s step.Spec) bool { return s.RecordsIntent })
 	for at, s := range steps {
 		if plan.Recorded && at <= intent {
 			continue
 		}
-		call.Step, call.Deadline, call.Finishing, call.Quiet = s.Name, s.Deadline, s.Finishing, s.Quiet
+		call.Step, call.Deadline, call.Closes = s.Name, s.Deadline, plan.Steps != nil && at == len(steps)-1
+		call.RecordsIntent, call.Uninterruptible, call.DeferStatus = s.RecordsIntent, s.Uninterruptible, s.DeferStatus
 		call.Recorded = plan.Recorded || intent >= 0 && at > intent
-		done, err := e.perform(ctx, s, &call)
+		done, err := e.perform(ctx, s, &call, plan.Steps != nil)
 		if err != nil {
 			return err
 		}
@@ -173,22 +180,25 @@ func (e *engine) operate(ctx workflow.Context, plan step.Plan) error {
 			break
 		}
 	}
-	return e.renewIfDue(ctx)
+	return e.continueAsNewIfDue(ctx)
 }
 
-// perform repeats a step until it is done, or its operation is no longer the one to do.
-func (e *engine) perform(ctx workflow.Context, s Step, call *step.Call) (done bool, err error) {
+// perform repeats a step until it is done, or its operation is no longer the one to do. planned says that the plan carried it.
+func (e *engine) perform(ctx workflow.Context, s step.Spec, call *step.Call, planned bool) (done bool, err error) {
 	if s.StartsChild || s.StopsChild {
 		e.child.want(ctx, s.StartsChild)
+	}
+	if s.StartsChild && planned {
+		e.child.awaitStart(ctx)
 	}
 	s.Summary = fmt.Sprintf("%s: %s", call.Operation, s.Summary)
 	workflow.SetCurrentDetails(ctx, s.Summary)
 	for failures, rechecks := 0, 0; err == nil; call.First = false {
 		var result step.Result
-		call.Requests, call.Unsettled = e.absorb(), e.unsettled(ctx)
+		call.Requests, call.InDoubt = e.drainSignals(), e.inDoubt(ctx)
 		failure := execute(ctx, s, *call, &result)
 		if failure != nil || result.Retried {
-			e.UnsureSince = workflow.Now(ctx)
+			e.InDoubtSince = workflow.Now(ctx)
 		}
 		if failure != nil {
 			err = e.wait(ctx, "Back off: "+s.Name+" failed", Backoff(failures))
@@ -205,7 +215,11 @@ func (e *engine) perform(ctx workflow.Context, s Step, call *step.Call) (done bo
 			return true, nil
 		}
 		call.First, call.Unreported = false, nil
+		if result.Then != nil {
+			return true, e.wait(ctx, waitSummary(*result.Then), sooner(firstRecheck, result.Then.RecheckAfter))
+		}
 		if result.Outcome == step.OutcomeDone {
+			e.Plan = result.Next
 			return true, nil
 		}
 		err = e.wait(ctx, waitSummary(result), sooner(recheck(rechecks), result.RecheckAfter))
@@ -222,22 +236,26 @@ func waitSummary(result step.Result) string {
 	return fmt.Sprintf("%s: %s", result.Outcome, result.Message)
 }
 
-func (e *engine) unsettled(ctx workflow.Context) time.Duration {
-	if e.UnsureSince.IsZero() {
+func (e *engine) inDoubt(ctx workflow.Context) time.Duration {
+	if e.InDoubtSince.IsZero() {
 		return 0
 	}
-	return max(0, e.UnsureSince.Add(e.requestTimeout+settleMargin).Sub(workflow.Now(ctx)))
+	return max(0, e.InDoubtSince.Add(e.requestTimeout+settleMargin).Sub(workflow.Now(ctx)))
 }
 
-func (e *engine) renewIfDue(ctx workflow.Context) error {
-	if DueForRenewal(ctx) {
-		return errRenew
+func (e *engine) continueAsNewIfDue(ctx workflow.Context) error {
+	if ShouldContinueAsNew(ctx) {
+		return errContinueAsNew
 	}
 	return nil
 }
 
-func execute(ctx workflow.Context, s Step, call step.Call, result any) error {
-	return workflow.ExecuteActivity(WithActivity(ctx, s.Summary, s.Timeout), s.Name, call).Get(ctx, result)
+func execute(ctx workflow.Context, s step.Spec, call step.Call, result any) error {
+	options := WithActivity(ctx, s.Summary, s.Timeout)
+	if s.Queue != "" {
+		options = workflow.WithTaskQueue(options, workflow.GetInfo(ctx).TaskQueueName+string(s.Queue))
+	}
+	return workflow.ExecuteActivity(options, s.Name, call).Get(ctx, result)
 }
 
 // WithActivity sets the options that all our activities share. A zero timeout means the usual one.

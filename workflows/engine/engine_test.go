@@ -25,7 +25,7 @@ var definition = engine.Definition{
 	Child:   engine.Child{Name: "Child", IDSuffix: "/child"},
 	Operations: map[v1alpha1.OperationType][]engine.Step{
 		v1alpha1.OperationCreate: {{Name: "Check"}, {Name: "Record", RecordsIntent: true}, {Name: "Make"}, {Name: "Finish"}},
-		v1alpha1.OperationDelete: {{Name: "Settle", IfUnsettled: true}, {Name: "Remove", StopsChild: true}},
+		v1alpha1.OperationDelete: {{Name: "Settle", IfInDoubt: true}, {Name: "Remove", StopsChild: true}},
 	},
 }
 
@@ -184,7 +184,7 @@ func TestDeletionWaitsOutAWriteOfUnknownOutcome(t *testing.T) {
 	s.play(t)
 
 	require.Len(t, s.callsOf("Settle"), 1)
-	assert.Equal(t, 11*time.Second, s.callsOf("Settle")[0].Unsettled)
+	assert.Equal(t, 11*time.Second, s.callsOf("Settle")[0].InDoubt)
 }
 
 func TestARequestReachesOneStepWhateverItsPayload(t *testing.T) {
@@ -226,7 +226,7 @@ func TestContinueAsNewCarriesAnUnreadRequest(t *testing.T) {
 	require.NoError(t, converter.GetDefaultDataConverter().FromPayloads(next.Input, &input))
 	assert.Equal(t, "example", input.Ref.Name)
 	assert.True(t, input.Requests.Abort)
-	assert.False(t, input.UnsureSince.IsZero())
+	assert.False(t, input.InDoubtSince.IsZero())
 }
 
 func TestARunEndsAfterAWeek(t *testing.T) {

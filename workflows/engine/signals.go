@@ -42,8 +42,8 @@ func Drain(channel workflow.ReceiveChannel) (any bool) {
 	return any
 }
 
-// absorb takes in the signals just before an activity reads the live state, and gives the open requests.
-func (e *engine) absorb() step.Requests {
+// drainSignals takes in the signals just before an activity reads the live state, and gives the open requests.
+func (e *engine) drainSignals() step.Requests {
 	Drain(e.signals.changed)
 	if Drain(e.signals.retry) {
 		e.Requests = step.Requests{Retry: true}
@@ -54,31 +54,31 @@ func (e *engine) absorb() step.Requests {
 	return e.Requests
 }
 
-// wait is the one place where a workflow waits for news: a signal, or else a slow timer.
+// wait is the one place where a workflow waits for a change: a signal, or else a slow timer.
 func (e *engine) wait(ctx workflow.Context, why string, limit time.Duration) error {
-	if err := e.renewIfDue(ctx); err != nil {
+	if err := e.continueAsNewIfDue(ctx); err != nil {
 		return err
 	}
 	return Await(ctx, why, limit, func() bool {
-		return e.signals.changed.Len()+e.signals.retry.Len()+e.signals.abort.Len() > 0 || DueForRenewal(ctx)
+		return e.signals.changed.Len()+e.signals.retry.Len()+e.signals.abort.Len() > 0 || ShouldContinueAsNew(ctx)
 	})
 }
 
-// Await blocks until news is true or the limit has passed. A zero limit sets no timer.
+// Await blocks until woken is true or the limit has passed. A zero limit sets no timer.
 // It fails only when the workflow is cancelled.
-func Await(ctx workflow.Context, why string, limit time.Duration, news func() bool) error {
-	if ctx.Err() != nil || news() {
+func Await(ctx workflow.Context, why string, limit time.Duration, woken func() bool) error {
+	if ctx.Err() != nil || woken() {
 		return ctx.Err()
 	}
 	workflow.SetCurrentDetails(ctx, why)
 	if limit == 0 {
-		return workflow.Await(ctx, news)
+		return workflow.Await(ctx, woken)
 	}
 	// AwaitWithTimeout would leave its timer running, to wake the workflow for nothing.
 	timerCtx, cancel := workflow.WithCancel(ctx)
 	defer cancel()
 	timer := workflow.NewTimerWithOptions(timerCtx, limit, workflow.TimerOptions{Summary: shorten(why)})
-	return workflow.Await(ctx, func() bool { return timer.IsReady() || news() })
+	return workflow.Await(ctx, func() bool { return timer.IsReady() || woken() })
 }
 
 // Sleep pauses, whatever signals arrive.

@@ -24,9 +24,9 @@ const (
 	// maxRunAge bounds how long an old release's branches of workflow code must be kept.
 	maxRunAge = 7 * 24 * time.Hour
 
-	paceWindow     = 20 * time.Second
-	paceOperations = 30
-	pacePause      = 5 * time.Second
+	throttleWindow     = 20 * time.Second
+	throttleOperations = 30
+	throttlePause      = 5 * time.Second
 )
 
 // Backoff is the pause after a number of failures in a row.
@@ -45,25 +45,25 @@ func sooner(usual, asked time.Duration) time.Duration {
 	return usual
 }
 
-// DueForRenewal says whether a run is long or old enough to continue as new.
-func DueForRenewal(ctx workflow.Context) bool {
+// ShouldContinueAsNew says whether a run is long or old enough to continue as new.
+func ShouldContinueAsNew(ctx workflow.Context) bool {
 	info := workflow.GetInfo(ctx)
 	return info.GetContinueAsNewSuggested() || workflow.Now(ctx).Sub(info.WorkflowStartTime) >= maxRunAge
 }
 
-// pace keeps a fight with another controller from running at full speed.
-type pace struct {
+// throttle keeps a fight with another controller from running at full speed.
+type throttle struct {
 	since      time.Time
 	operations int
 }
 
-func (p *pace) pause(now time.Time) time.Duration {
-	if now.Sub(p.since) > paceWindow {
-		*p = pace{since: now}
+func (p *throttle) pause(now time.Time) time.Duration {
+	if now.Sub(p.since) > throttleWindow {
+		*p = throttle{since: now}
 	}
 	p.operations++
-	if p.operations > paceOperations && p.operations%2 == 1 {
-		return pacePause
+	if p.operations > throttleOperations && p.operations%2 == 1 {
+		return throttlePause
 	}
 	return 0
 }

@@ -457,6 +457,11 @@ spec:
                           description: Reason says in one word why the step has not
                             succeeded yet.
                           type: string
+                        resumedAt:
+                          description: ResumedAt is when the step last went on after
+                            being blocked or aborted. Its deadline counts from then.
+                          format: date-time
+                          type: string
                         startedAt:
                           description: StartedAt is when the step was first tried.
                           format: date-time

@@ -1,11 +1,11 @@
-package workflows
+package bridge
 
 import (
 	"time"
 
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/activities"
+	activities "github.com/dpfhcpbridge/dpf-hcp-bridge/activities/bridge"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/activities/step"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/workflows/engine"
 )
@@ -24,10 +24,10 @@ const (
 // approveCSRs makes a full pass, and another whenever the watcher signals. When idle it has no timer.
 func approveCSRs(ctx workflow.Context, ref step.Ref) error {
 	changed := workflow.GetSignalChannel(ctx, engine.SignalChanged)
-	news := func() bool { return changed.Len() > 0 }
+	woken := func() bool { return changed.Len() > 0 }
 	for failures, first := 0, true; ; first = false {
 		signalled := engine.Drain(changed) || first
-		if engine.DueForRenewal(ctx) {
+		if engine.ShouldContinueAsNew(ctx) {
 			// The next run begins with a full pass, which answers the signals just drained.
 			return workflow.NewContinueAsNewError(ctx, csrWorkflow, ref)
 		}
@@ -36,11 +36,11 @@ func approveCSRs(ctx workflow.Context, ref step.Ref) error {
 		if pass.Gone {
 			return nil
 		}
-		if err != nil || pass.Trouble != "" && !pass.More {
-			err = engine.Await(ctx, "Back off: "+pass.Trouble, engine.Backoff(failures), news)
+		if err != nil || pass.Problem != "" && !pass.More {
+			err = engine.Await(ctx, "Back off: "+pass.Problem, engine.Backoff(failures), woken)
 			failures++
 		} else {
-			err = afterPass(ctx, pass, signalled, news)
+			err = afterPass(ctx, pass, signalled, woken)
 			failures = 0
 		}
 		if err != nil {
@@ -49,7 +49,7 @@ func approveCSRs(ctx workflow.Context, ref step.Ref) error {
 	}
 }
 
-func afterPass(ctx workflow.Context, pass activities.Pass, signalled bool, news func() bool) error {
+func afterPass(ctx workflow.Context, pass activities.Pass, signalled bool, woken func() bool) error {
 	if pass.More {
 		return nil
 	}
@@ -59,7 +59,7 @@ func afterPass(ctx workflow.Context, pass activities.Pass, signalled bool, news 
 		}
 	}
 	if pass.Held > 0 && signalled {
-		return engine.Await(ctx, "Look once more at the held CSRs", secondLook, news)
+		return engine.Await(ctx, "Look once more at the held CSRs", secondLook, woken)
 	}
-	return engine.Await(ctx, "Watching for CSRs", 0, news)
+	return engine.Await(ctx, "Watching for CSRs", 0, woken)
 }

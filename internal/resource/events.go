@@ -1,4 +1,4 @@
-package status
+package resource
 
 import (
 	"slices"
@@ -34,9 +34,14 @@ func (r Rules) events(before, after *v1alpha1.Progress) []event {
 		if part == nil || slices.Contains([]string{v1alpha1.ReasonPending, v1alpha1.ReasonProgressing, v1alpha1.ReasonDeleting}, part.Reason) {
 			continue
 		}
-		// A passing state is part of coming up. It is a warning only for a part that was in order.
-		if !r.passes(part.Reason) || meta.IsStatusConditionTrue(before.Conditions, name) {
+		// A transient state is part of coming up. It is a warning only for a part that was in order.
+		if !r.isTransient(part.Reason) || meta.IsStatusConditionTrue(before.Conditions, name) {
 			warn(part)
+		}
+	}
+	for _, warning := range after.Warnings {
+		if !slices.ContainsFunc(before.Warnings, func(known v1alpha1.Warning) bool { return known.Reason == warning.Reason }) {
+			warn(&metav1.Condition{Reason: warning.Reason, Message: warning.Message})
 		}
 	}
 	warn(news(v1alpha1.ConditionOrchestratorHealthy, metav1.ConditionFalse))

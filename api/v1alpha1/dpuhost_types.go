@@ -30,6 +30,9 @@ type DPUHost struct {
 	Status DPUHostStatus `json:"status,omitzero"`
 }
 
+// GetProgress points to the part of status that every kind has.
+func (h *DPUHost) GetProgress() *Progress { return &h.Status.Progress }
+
 // DPUHostList is a list of hosts.
 //
 // +kubebuilder:object:root=true

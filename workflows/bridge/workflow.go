@@ -1,12 +1,11 @@
-// Package workflows holds the order of a bridge's steps, and the loop that approves its CSRs. It does no I/O.
-package workflows
+// Package bridge holds the order of a bridge's steps, and the loop that approves its CSRs. It does no I/O.
+package bridge
 
 import (
 	"time"
 
-	"go.temporal.io/sdk/workflow"
-
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/activities"
+	activities "github.com/dpfhcpbridge/dpf-hcp-bridge/activities/bridge"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/activities/step"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/workflows/engine"
 )
@@ -19,31 +18,31 @@ const (
 	upgradeDeadline = time.Hour
 )
 
-func write(name, summary string) engine.Step {
-	return engine.Step{Name: name, Summary: summary, Deadline: writeDeadline}
+func write(name, summary string) step.Spec {
+	return step.Spec{Name: name, Summary: summary, Deadline: writeDeadline}
 }
 
-// quiet is for Create, whose speed counts when a whole site is applied at once.
-func quiet(s engine.Step) engine.Step {
-	s.Quiet = true
+// deferred is for Create, whose speed counts when a whole site is applied at once.
+func deferred(s step.Spec) step.Spec {
+	s.DeferStatus = true
 	return s
 }
 
 var (
 	validate         = write(activities.Validate, "check the DPUCluster, Secrets, image, names and VIP")
-	waitUntilHealthy = engine.Step{Name: activities.WaitUntilHealthy, Summary: "wait until the cluster is healthy", Deadline: startDeadline}
-	claim            = engine.Step{Name: activities.Claim, Summary: "take the claims and record the intent", Deadline: writeDeadline, RecordsIntent: true}
+	waitUntilHealthy = step.Spec{Name: activities.WaitUntilHealthy, Summary: "wait until the cluster is healthy", Deadline: startDeadline}
+	claim            = step.Spec{Name: activities.Claim, Summary: "take the claims and record the intent", Deadline: writeDeadline, RecordsIntent: true}
 	writeOverride    = write(activities.WriteOverride, "write the BlueField image override")
 	configureMetalLB = write(activities.ConfigureMetalLB, "give the VIP a MetalLB pool")
 	copySecrets      = write(activities.CopySecrets, "copy the pull secret and SSH key")
 	patchCluster     = write(activities.ConfigureHostedCluster, "patch the HostedCluster and NodePool")
-	waitForCluster   = engine.Step{Name: activities.WaitForControlPlane, Summary: "wait for the control plane", Deadline: startDeadline}
+	waitForCluster   = step.Spec{Name: activities.WaitForControlPlane, Summary: "wait for the control plane", Deadline: startDeadline}
 	injectKubeconfig = write(activities.InjectKubeconfig, "give the DPUCluster its kubeconfig")
-	startApproval    = engine.Step{Name: activities.StartCSRApproval, Summary: "start approving the DPUs' CSRs", StartsChild: true}
+	startApproval    = step.Spec{Name: activities.StartCSRApproval, Summary: "start approving the DPUs' CSRs", Deadline: writeDeadline, StartsChild: true}
 	reachHostedAPI   = write(activities.ReachHostedAPI, "reach the hosted API")
 	tidy             = write(activities.Tidy, "remove what is no longer used")
 
-	takeOver = []engine.Step{
+	takeOver = []step.Spec{
 		validate,
 		claim,
 		write(activities.TakeOver, "label the existing objects as this bridge's"),
@@ -58,22 +57,22 @@ var (
 	}
 )
 
-// Bridge is the workflow of one bridge, for as long as it exists.
-var Bridge = engine.Definition{
+// Definition is the workflow of one bridge, for as long as it exists.
+var Definition = engine.Definition{
 	Name:     "Bridge",
 	IDPrefix: "bridge",
 	Observe:  activities.Observe,
-	Child:    engine.Child{Name: csrWorkflow, IDSuffix: "/csr", Summary: "Approve the DPUs' CSRs"},
-	Operations: map[v1alpha1.OperationType][]engine.Step{
+	Child:    engine.Child{Name: csrWorkflow, IDSuffix: "/csr", Summary: "Approve the DPUs' CSRs", Workflow: approveCSRs},
+	Operations: step.Operations{
 		v1alpha1.OperationCreate: {
-			quiet(validate),
+			deferred(validate),
 			claim,
-			quiet(writeOverride),
-			quiet(configureMetalLB),
-			quiet(write(activities.CopySecrets, "copy the Secrets and make the etcd key")),
-			quiet(write(activities.ConfigureHostedCluster, "create the HostedCluster and NodePool")),
-			waitForCluster,
-			injectKubeconfig,
+			deferred(writeOverride),
+			deferred(configureMetalLB),
+			deferred(write(activities.CopySecrets, "copy the Secrets and make the etcd key")),
+			write(activities.ConfigureHostedCluster, "create the HostedCluster and NodePool"),
+			deferred(waitForCluster),
+			deferred(injectKubeconfig),
 			startApproval,
 		},
 		v1alpha1.OperationAdopt:   takeOver,
@@ -111,7 +110,7 @@ var Bridge = engine.Definition{
 		},
 		v1alpha1.OperationDelete: {
 			write(activities.WaitForDependents, "wait for the DPU profiles to go"),
-			{Name: activities.WaitForLateWrites, Summary: "wait out a write of unknown outcome", IfUnsettled: true},
+			{Name: activities.WaitForLateWrites, Summary: "wait out a write of unknown outcome", IfInDoubt: true},
 			write(activities.DeleteHostedCluster, "delete the HostedCluster"),
 			{Name: activities.WaitUntilGone, Summary: "wait until the HostedCluster is gone", Deadline: deleteDeadline},
 			write(activities.RemoveMetalLB, "remove the MetalLB pool"),
@@ -122,14 +121,4 @@ var Bridge = engine.Definition{
 			write(activities.RemoveFinalizer, "remove the finalizer"),
 		},
 	},
-}
-
-// Register makes the workflows known to a worker or replayer.
-func Register(registry engine.Registry) {
-	registry.RegisterWorkflowWithOptions(bridge, workflow.RegisterOptions{Name: Bridge.Name})
-	registry.RegisterWorkflowWithOptions(approveCSRs, workflow.RegisterOptions{Name: csrWorkflow})
-}
-
-func bridge(ctx workflow.Context, input engine.Input) error {
-	return engine.Run(ctx, Bridge, input)
 }

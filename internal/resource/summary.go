@@ -1,4 +1,4 @@
-package status
+package resource
 
 import (
 	"fmt"
@@ -18,8 +18,8 @@ const maxMessage = 4096
 type Rules struct {
 	// Parts are the conditions that must all be True for Ready, the most fundamental first.
 	Parts []string
-	// Passing are the reasons for a False part that clear without a person.
-	Passing []string
+	// Transient are the reasons for a False part that clear without a person.
+	Transient []string
 	// ReadyMessage says what Ready means.
 	ReadyMessage string
 	// Phase gives the phase while an operation is at a step.
@@ -33,8 +33,8 @@ type verdict struct {
 	reason, message string
 }
 
-// Set writes one condition.
-func Set(progress *v1alpha1.Progress, generation int64, condition string, holds bool, reason, message string) {
+// SetCondition writes one condition.
+func SetCondition(progress *v1alpha1.Progress, generation int64, condition string, holds bool, reason, message string) {
 	state := metav1.ConditionFalse
 	if holds {
 		state = metav1.ConditionTrue
@@ -84,12 +84,12 @@ func (r Rules) summarize(progress *v1alpha1.Progress, resource metav1.Object) {
 		why.phase = v1alpha1.PhaseDeleting
 	}
 	progress.Phase = why.phase
-	Set(progress, generation, v1alpha1.ConditionReady, !notReady, why.reason, why.message)
+	SetCondition(progress, generation, v1alpha1.ConditionReady, !notReady, why.reason, why.message)
 	flag := func(condition string, raised bool) {
 		if raised {
-			Set(progress, generation, condition, true, why.reason, why.message)
+			SetCondition(progress, generation, condition, true, why.reason, why.message)
 		} else {
-			Set(progress, generation, condition, false, v1alpha1.ReasonAsExpected, "")
+			SetCondition(progress, generation, condition, false, v1alpha1.ReasonAsExpected, "")
 		}
 	}
 	flag(v1alpha1.ConditionReconciling, notReady && !why.stalled)
@@ -107,7 +107,7 @@ func (r Rules) judge(progress *v1alpha1.Progress) (verdict, bool) {
 		}
 		return why, true
 	}
-	var passing *verdict
+	var transient *verdict
 	for _, name := range r.Parts {
 		part := meta.FindStatusCondition(progress.Conditions, name)
 		if part == nil {
@@ -116,18 +116,18 @@ func (r Rules) judge(progress *v1alpha1.Progress) (verdict, bool) {
 		why := verdict{phase: v1alpha1.PhaseDegraded, reason: part.Reason, message: part.Message}
 		switch {
 		case part.Status == metav1.ConditionTrue:
-		case !r.passes(part.Reason):
+		case !r.isTransient(part.Reason):
 			why.stalled = true
 			return why, true
-		case passing == nil:
+		case transient == nil:
 			if part.Reason == v1alpha1.ReasonPending {
 				why.phase = v1alpha1.PhaseProvisioning
 			}
-			passing = &why
+			transient = &why
 		}
 	}
-	if passing != nil {
-		return *passing, true
+	if transient != nil {
+		return *transient, true
 	}
 	return verdict{}, false
 }
@@ -147,6 +147,24 @@ func (r Rules) judgeStep(operation v1alpha1.OperationType, step v1alpha1.Step) v
 	return why
 }
 
-func (r Rules) passes(reason string) bool {
-	return reason == v1alpha1.ReasonPending || reason == v1alpha1.ReasonProgressing || slices.Contains(r.Passing, reason)
+func (r Rules) isTransient(reason string) bool {
+	return reason == v1alpha1.ReasonPending || reason == v1alpha1.ReasonProgressing || slices.Contains(r.Transient, reason)
+}
+
+// Worsens says whether a change of status takes a part out of order, or blames a person for something new.
+func (r Rules) Worsens(before, after *v1alpha1.Progress) bool {
+	return slices.ContainsFunc(r.Parts, func(name string) bool {
+		was, is := meta.FindStatusCondition(before.Conditions, name), meta.FindStatusCondition(after.Conditions, name)
+		if is == nil || is.Status == metav1.ConditionTrue || was != nil && was.Reason == is.Reason {
+			return false
+		}
+		return !r.isTransient(is.Reason) || meta.IsStatusConditionTrue(before.Conditions, name)
+	})
+}
+
+// Ready says that a resource is Ready for its present spec.
+func Ready(resource v1alpha1.Resource) bool {
+	progress := resource.GetProgress()
+	return !Terminating(resource) && progress.ObservedGeneration == resource.GetGeneration() &&
+		meta.IsStatusConditionTrue(progress.Conditions, v1alpha1.ConditionReady)
 }

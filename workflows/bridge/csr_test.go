@@ -1,4 +1,4 @@
-package workflows
+package bridge
 
 import (
 	"context"
@@ -10,14 +10,14 @@ import (
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/testsuite"
 
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/activities"
+	activities "github.com/dpfhcpbridge/dpf-hcp-bridge/activities/bridge"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/activities/step"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/workflows/engine"
 )
 
 func TestWhenTheNextPassOverTheCSRsBegins(t *testing.T) {
 	const signalAt = 24 * time.Hour
-	trouble := activities.Pass{Trouble: "unreachable"}
+	trouble := activities.Pass{Problem: "unreachable"}
 	for name, tc := range map[string]struct {
 		passes []activities.Pass
 		want   []time.Duration

@@ -33,6 +33,9 @@ type DPUProfile struct {
 	Status DPUProfileStatus `json:"status,omitzero"`
 }
 
+// GetProgress points to the part of status that every kind has.
+func (p *DPUProfile) GetProgress() *Progress { return &p.Status.Progress }
+
 // DPUProfileList is a list of profiles.
 //
 // +kubebuilder:object:root=true

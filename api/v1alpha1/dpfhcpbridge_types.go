@@ -32,6 +32,9 @@ type DPFHCPBridge struct {
 	Status DPFHCPBridgeStatus `json:"status,omitzero"`
 }
 
+// GetProgress points to the part of status that every kind has.
+func (b *DPFHCPBridge) GetProgress() *Progress { return &b.Status.Progress }
+
 // DPFHCPBridgeList is a list of bridges.
 //
 // +kubebuilder:object:root=true

@@ -1,4 +1,4 @@
-package status
+package resource
 
 import (
 	"strings"
@@ -16,7 +16,7 @@ import (
 func progressWith(operation *v1alpha1.Operation, broken map[string]string) *v1alpha1.Progress {
 	progress := &v1alpha1.Progress{ObservedGeneration: 1, Operation: operation}
 	for _, part := range bridgeRules.Parts {
-		Set(progress, 1, part, broken[part] == "", broken[part], "about "+part)
+		SetCondition(progress, 1, part, broken[part] == "", broken[part], "about "+part)
 	}
 	bridgeRules.summarize(progress, &metav1.ObjectMeta{Generation: 1})
 	return progress
