@@ -199,6 +199,14 @@ func (c *HostedCluster) EtcdKeyName() string {
 	return ""
 }
 
+// EtcdStorageClass is the class of etcd's volumes, if the cluster names one.
+func (c *HostedCluster) EtcdStorageClass() string {
+	if managed := c.Spec.Etcd.Managed; managed != nil && managed.Storage.PersistentVolume != nil && managed.Storage.PersistentVolume.StorageClassName != nil {
+		return *managed.Storage.PersistentVolume.StorageClassName
+	}
+	return ""
+}
+
 // TracksControlPlane says whether this HyperShift reports the control plane's own version.
 func (c *HostedCluster) TracksControlPlane() bool {
 	return len(c.Status.ControlPlaneVersion.History) > 0

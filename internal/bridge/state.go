@@ -1,31 +1,30 @@
-// Package applied reads and writes the annotation in which a bridge remembers what was applied for it.
-// Every effect derives from this record and never from the spec, so a held or invalid edit changes nothing.
-package applied
+package bridge
 
 import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/owner"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/resource"
 )
 
-// format rises only with a change that an older release would misread. Adding a field is not one.
-const format = 1
-
-// Record is what was last applied for a bridge, or is about to be.
-type Record struct {
+// State is what was last applied for a bridge, or is about to be.
+// Every effect derives from it and never from the spec, so a held or invalid edit changes nothing.
+type State struct {
 	Format    int       `json:"format"`
 	BridgeUID types.UID `json:"bridgeUID"`
 	Lineage   string    `json:"lineage"`
+	// Revision rises with every save. The objects that can change are stamped with it.
+	Revision int64 `json:"revision,omitempty"`
 
 	// Opening is Create, Adopt or Restore until that operation has ended.
 	Opening v1alpha1.OperationType `json:"opening,omitempty"`
-	// Applying is the operation that has yet to bring the objects in line with this record.
+	// Applying is the operation that has yet to bring the objects in line with this state.
 	// Until it has, a difference is unfinished work and not drift.
 	Applying  v1alpha1.OperationType `json:"applying,omitempty"`
 	Updating  bool                   `json:"updating,omitempty"`
@@ -41,7 +40,7 @@ type Record struct {
 	Release Release `json:"release"`
 	// Replaces is the only image that may be patched to Release; any other was set behind our back.
 	Replaces string `json:"replaces,omitempty"`
-	// NodePoolRelease is set during an upgrade: the last good release, on which the NodePool stays until the end.
+	// NodePoolRelease is the last good release, on which the NodePool stays until the end of an upgrade, and until HyperShift would take the new one.
 	NodePoolRelease Release `json:"nodePoolRelease,omitzero"`
 
 	VIP string `json:"vip,omitempty"`
@@ -55,6 +54,9 @@ type Record struct {
 	// FormerPlacement is what Placement gave before the last change of those two.
 	FormerPlacement string `json:"formerPlacement,omitempty"`
 
+	// DisableCatalogs is nil while the default catalog sources are left to others.
+	DisableCatalogs *bool `json:"disableCatalogs,omitempty"`
+
 	PullSecret Secret `json:"pullSecret"`
 	SSHKey     Secret `json:"sshKey"`
 	EtcdKey    Secret `json:"etcdKey"`
@@ -65,7 +67,7 @@ type Record struct {
 	Advertisement string `json:"advertisement,omitempty"`
 	Kubeconfig    string `json:"kubeconfig,omitempty"`
 
-	// Pruned lists the fields, as "Kind path", that the installed CRDs drop.
+	// Pruned lists the fields, as "Kind path", that the installed CRDs have dropped.
 	Pruned []string `json:"pruned,omitempty"`
 }
 
@@ -85,82 +87,66 @@ type Secret struct {
 	Foreign bool `json:"foreign,omitempty"`
 }
 
-// New starts a record for a bridge.
-func New(bridge *v1alpha1.DPFHCPBridge) *Record {
-	return &Record{Format: format, BridgeUID: bridge.UID, Lineage: owner.Of(bridge).Lineage}
+func newState(bridge *v1alpha1.DPFHCPBridge) *State {
+	return &State{Format: resource.StateFormat, BridgeUID: bridge.UID, Lineage: Lineage(bridge)}
 }
 
-// Read gives the bridge's own record, or nil if it has none yet.
-func Read(bridge *v1alpha1.DPFHCPBridge) (*Record, error) {
-	record, err := parse(bridge)
-	if record == nil || record.BridgeUID != bridge.UID {
-		return nil, err
-	}
-	return record, nil
+// ReadState gives the bridge's own state, or nil if it has none to work from.
+func ReadState(bridge *v1alpha1.DPFHCPBridge) (*State, error) {
+	own, _, err := readStates(bridge)
+	return own, err
 }
 
-// Inherited gives the record of a predecessor that came along in a backup, or nil.
-func Inherited(bridge *v1alpha1.DPFHCPBridge) *Record {
-	record, _ := parse(bridge)
-	if record == nil || record.BridgeUID == bridge.UID {
-		return nil
+// readStates gives either the bridge's own state, or one that only helps to rebuild it: a predecessor's, or one with parts missing.
+func readStates(bridge *v1alpha1.DPFHCPBridge) (own, inherited *State, err error) {
+	state := &State{}
+	switch found, err := resource.Applied.Decode(bridge, state); {
+	case errors.Is(err, resource.ErrDamaged):
+		return nil, nil, fmt.Errorf("%w; remove it, and it is rebuilt from the live objects", err)
+	case !found || state.Lineage != Lineage(bridge):
+		// If there is one, the manifest was copied from another bridge.
+		return nil, nil, err
+	case state.BridgeUID != bridge.UID || !state.complete(bridge):
+		return nil, state, nil
 	}
-	return record
+	return state, nil, nil
 }
 
-func parse(bridge *v1alpha1.DPFHCPBridge) (*Record, error) {
-	text := bridge.Annotations[v1alpha1.AnnotationApplied]
-	if text == "" {
-		return nil, nil
+func (s *State) complete(bridge *v1alpha1.DPFHCPBridge) bool {
+	needed := []string{s.Release.Image, s.NodePool, s.PullSecret.Name, s.Kubeconfig}
+	if bridge.Spec.ExposeThroughLoadBalancer {
+		needed = append(needed, s.VIP, s.Pool, s.Advertisement)
 	}
-	var version struct{ Format int }
-	if json.Unmarshal([]byte(text), &version) == nil && version.Format > format {
-		return nil, fmt.Errorf("it has format %d, and this release reads up to %d; go back to the newer release", version.Format, format)
-	}
-	record := &Record{}
-	if err := json.Unmarshal([]byte(text), record); err != nil || record.Format < 1 || record.Release.Image == "" || record.NodePool == "" {
-		return nil, errors.New("it is damaged; remove it, and it is rebuilt from the live objects")
-	}
-	if record.Lineage != owner.Of(bridge).Lineage {
-		// The manifest was copied from another bridge.
-		return nil, nil
-	}
-	return record, nil
+	return !slices.Contains(needed, "")
 }
 
-// String gives the annotation's value.
-func (r *Record) String() string {
-	text, _ := json.Marshal(r) // Plain fields cannot fail.
-	return string(text)
-}
-
-// Copy gives a record whose fields can be replaced without touching this one.
-func (r *Record) Copy() *Record {
-	copied := *r
+// Copy gives a state whose fields can be replaced without touching this one.
+func (s *State) Copy() *State {
+	copied := *s
 	return &copied
 }
 
 // Placement identifies the node selector and the tolerations.
-func (r *Record) Placement() string {
-	text, _ := json.Marshal(corev1.PodSpec{NodeSelector: r.NodeSelector, Tolerations: r.Tolerations}) // Plain fields cannot fail.
-	return owner.Digest(string(text))
+func (s *State) Placement() string {
+	text, _ := json.Marshal(corev1.PodSpec{NodeSelector: s.NodeSelector, Tolerations: s.Tolerations}) // Plain fields cannot fail.
+	return resource.Digest(string(text))
 }
 
 // ServedRelease is the release that the NodePool, and so the DPUs' ignition, is on.
 // liveImage is the NodePool's present image: the last step of an upgrade may have got that far.
-func (r *Record) ServedRelease(liveImage string) Release {
-	if r.NodePoolRelease.Image == "" || liveImage == r.Release.Image {
-		return r.Release
+func (s *State) ServedRelease(liveImage string) Release {
+	if s.NodePoolRelease.Image == "" || liveImage == s.Release.Image {
+		return s.Release
 	}
-	return r.NodePoolRelease
+	return s.NodePoolRelease
 }
 
 // Injected says whether a bridge has injected its kubeconfig, from which point on it approves CSRs.
 func Injected(bridge *v1alpha1.DPFHCPBridge) bool {
-	record, _ := Read(bridge)
-	if record == nil || record.Opening == v1alpha1.OperationRestore && !record.Injected {
-		// A record that is damaged, or that kubectl replace has dropped, must not lock DPUs out.
+	state, _ := ReadState(bridge)
+	if state == nil || state.Opening == v1alpha1.OperationRestore && !state.Injected {
+		// A state that is damaged, or is being rebuilt, must not lock DPUs out.
 		return bridge.Status.DPUs != nil
 	}
-	return record.Injected
+	return state.Injected
 }

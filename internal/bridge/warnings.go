@@ -1,0 +1,65 @@
+package bridge
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/dpf"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/hypershift"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/release"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/resource"
+)
+
+// warn names the risks that hold nothing up.
+func (p *planner) warn() {
+	add := func(reason, format string, args ...any) {
+		p.out.Warnings = append(p.out.Warnings, v1alpha1.Warning{Reason: reason, Message: resource.Trim(fmt.Sprintf(format, args...))})
+	}
+	spec, state := p.bridge.Spec, cmp.Or(p.state, p.desired)
+
+	if running := p.state != nil && p.ownsCluster(); running {
+		image := p.cluster.Spec.Release.Image
+		if unfit := checkArchitecture(image, cmp.Or(p.cluster.Architecture(), release.Architecture(image))); unfit != nil && state.CheckPayload(p.cluster) == nil {
+			add(unfit.Reason, "%s", unfit.Message)
+		}
+		if p.cluster.Paused() {
+			add(v1alpha1.ReasonHostedClusterPaused, "%s %s. Edits are held until that is removed or runs out.", p.cluster, pausedClause)
+		}
+		if !state.Upgrading && state.NodePoolMustWait(p.cluster) {
+			add(v1alpha1.ReasonNodePoolBehind, "%s, and so the DPUs' ignition, stays on %s: HyperShift takes %s there only once joined DPUs have let the hosted cluster finish that rollout. It then follows by itself.",
+				resource.Name[hypershift.NodePool](p.local(state.NodePool)), state.NodePoolRelease.Version, state.Release.Version)
+		}
+	}
+
+	if ptr.Deref(spec.Networking.AllocateNodeCIDRs, true) {
+		const advice = "so its Nodes get no pod ranges, which DPF's Flannel needs. Run a node IPAM controller in it, or use a CNI that assigns its own."
+		if release.Before(state.Release.Version, "4.22") {
+			add(v1alpha1.ReasonNodeCIDRsNotAllocated, "%s runs %s, and networking.allocateNodeCIDRs has no effect before 4.22, %s", p.clusterName(), state.Release.Version, advice)
+		} else if p.ownsCluster() && p.cluster.Spec.Networking.AllocateNodeCIDRs == "" {
+			add(v1alpha1.ReasonNodeCIDRsNotAllocated, "%s was made without networking.allocateNodeCIDRs, %s", p.clusterName(), advice)
+		}
+	}
+
+	if at := slices.IndexFunc(p.namesakes, func(other *hypershift.HostedCluster) bool { return other.Namespace != p.bridge.Namespace }); at >= 0 {
+		add(v1alpha1.ReasonClusterNameShared, "%s has the same name. The multicluster engine imports each cluster under its name alone, so it can import only one of them. "+
+			"Give a new bridge a clusterName of its own.", p.namesakes[at])
+	}
+
+	if len(spec.NodeSelector) == 0 && slices.ContainsFunc(p.nodes, func(node *corev1.Node) bool { return dpf.HoldsDPUs(node) }) {
+		add(v1alpha1.ReasonMayRunOnDPUHosts, "Some management Nodes hold DPUs, and are power-cycled when those are provisioned. With no spec.nodeSelector, the control plane may run on one. "+
+			"Set it to node-role.kubernetes.io/control-plane, with a toleration, and give the L2Advertisement nodeSelectors likewise.")
+	}
+	announces := func(node *corev1.Node) bool {
+		return !metav1.HasLabel(node.ObjectMeta, corev1.LabelNodeExcludeBalancers)
+	}
+	if spec.ExposeThroughLoadBalancer && len(p.nodes) > 0 && !slices.ContainsFunc(p.nodes, announces) {
+		add(v1alpha1.ReasonVIPNotAnnounced, "Every management Node has the label %s, so MetalLB announces the VIP from none. Remove it from some, or run MetalLB's speaker with --ignore-exclude-lb.",
+			corev1.LabelNodeExcludeBalancers)
+	}
+}
