@@ -5,8 +5,8 @@ import (
 	"net/netip"
 )
 
-// maxNetworks bounds each list of networks. HyperShift takes one for each family.
-const maxNetworks = 16
+// maxNetworks is HyperShift's limit for each list of networks.
+const maxNetworks = 2
 
 // On every node, HyperShift's proxy offers the API at one of these addresses.
 var (
@@ -24,21 +24,31 @@ type network struct {
 	Range
 }
 
+func (n network) family() string {
+	if n.first.Is6() {
+		return "IPv6"
+	}
+	return "IPv4"
+}
+
 // CheckNetworks finds every fault for which HyperShift would refuse these
 // networks, which cannot change once the cluster exists. The API's address may
 // be a DNS name or empty.
 func CheckNetworks(cluster, service, machine []string, apiAddress string) []error {
 	const serviceField = "serviceNetwork"
-	var networks []network
+	var networks, primaries []network
 	var faults []error
 	parse := func(field string, cidrs []string) {
 		if len(cidrs) > maxNetworks {
 			faults = append(faults, fmt.Errorf("%s has %d entries, more than the limit of %d; keep one for each IP family", field, len(cidrs), maxNetworks))
 			return
 		}
-		for _, cidr := range cidrs {
+		for i, cidr := range cidrs {
 			if r, ok := parseCIDR(cidr); ok && len(cidr) <= maxLength {
 				networks = append(networks, network{field, cidr, r})
+				if i == 0 {
+					primaries = append(primaries, network{field, cidr, r})
+				}
 			} else {
 				faults = append(faults, fmt.Errorf("%s %.64q is not a CIDR; write it like 10.132.0.0/14", field, cidr))
 			}
@@ -50,8 +60,14 @@ func CheckNetworks(cluster, service, machine []string, apiAddress string) []erro
 
 	// The first network decides the cluster's primary family.
 	advertise := advertiseIPv4
-	if len(networks) > 0 && networks[0].first.Is6() {
+	if len(primaries) > 0 && primaries[0].first.Is6() {
 		advertise = advertiseIPv6
+	}
+	for _, n := range primaries {
+		if lead := primaries[0]; n.family() != lead.family() {
+			faults = append(faults, fmt.Errorf("%s starts with the %s network %s and %s with the %s network %s, but HyperShift needs the first entries to be of one family; put an %s network first in %s, or an %s one first in every list",
+				n.field, n.family(), n.cidr, lead.field, lead.family(), lead.cidr, lead.family(), n.field, n.family()))
+		}
 	}
 	api, _ := parsePlain(apiAddress)
 	for i, n := range networks {

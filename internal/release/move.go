@@ -27,6 +27,10 @@ func generationOf(version string) (generation, error) {
 
 func (g generation) next() generation { return generation{g.major, g.minor + 1} }
 
+func (g generation) before(other generation) bool {
+	return cmp.Or(cmp.Compare(g.major, other.major), cmp.Compare(g.minor, other.minor)) < 0
+}
+
 func (g generation) String() string {
 	if g.major == 4 && g.minor >= minorOfFiveInFour {
 		return fmt.Sprintf("5.%d", g.minor-minorOfFiveInFour)
@@ -48,7 +52,7 @@ func CheckMove(fromVersion, toVersion string) error {
 	switch {
 	case to == from, to == from.next():
 		return nil
-	case cmp.Or(cmp.Compare(to.major, from.major), cmp.Compare(to.minor, from.minor)) < 0:
+	case to.before(from):
 		return faultf(ErrDowngrade, "moving from %s to %s is a minor downgrade, which HyperShift refuses; choose a release of %s or %s", fromVersion, toVersion, from, from.next())
 	default:
 		return faultf(ErrSkippedMinor, "moving from %s to %s skips a minor version; upgrade to a release of %s first", fromVersion, toVersion, from.next())
@@ -60,4 +64,13 @@ func SameMinor(a, b string) bool {
 	first, errFirst := generationOf(a)
 	second, errSecond := generationOf(b)
 	return errFirst == nil && errSecond == nil && first == second
+}
+
+// Before reports whether a version belongs to an older minor than the other, which may be
+// a version or a minor such as 4.20. A pre-release counts as its minor. What is not a version
+// is before nothing, and nothing is before it.
+func Before(version, other string) bool {
+	first, errFirst := generationOf(version)
+	second, errSecond := generationOf(other)
+	return errFirst == nil && errSecond == nil && first.before(second)
 }

@@ -152,3 +152,55 @@ func FuzzResolve(f *testing.F) {
 		require.NoError(t, CheckMove(got.Version, got.Version))
 	})
 }
+
+func TestArchitectureComesFromTheTag(t *testing.T) {
+	for suffix, want := range map[string]string{
+		":4.19.0-multi":                "multi",
+		":4.19.0-x86_64":               "amd64",
+		":4.19.0-amd64":                "amd64",
+		":4.19.0-ec.5-aarch64":         "arm64",
+		":4.19.0-arm64":                "arm64",
+		":4.19.0-ppc64le":              "ppc64le",
+		":4.19.0-s390x\r\n":            "s390x",
+		":4.19.0-multi-x86_64":         "amd64",
+		":stable-x86_64@sha256:" + hex: "amd64",
+
+		":4.19.0":        "",
+		"-x86_64:4.19.0": "",
+		"-x86_64":        "",
+		"@sha256:" + hex: "",
+		":4.19.0 -amd64": "",
+	} {
+		assert.Equal(t, want, Architecture(repo+suffix), suffix)
+	}
+}
+
+func TestOnlyArmRunsOnDPUs(t *testing.T) {
+	for architecture, want := range map[string]bool{
+		"": true, "multi": true, "Multi": true, "arm64": true, "ARM64": true,
+		"amd64": false, "AMD64": false, "ppc64le": false, "S390X": false,
+	} {
+		assert.Equal(t, want, RunsOnDPUs(architecture), architecture)
+	}
+}
+
+func TestBeforeComparesMinors(t *testing.T) {
+	for _, c := range []struct {
+		version, other string
+		want           bool
+	}{
+		{"4.19.30", "4.20", true},
+		{"4.9.0", "4.20", true},
+		{"4.20.0-ec.5", "4.20", false},
+		{"4.20.0", "4.20.9", false},
+		{"4.19.9", "4.20.0-rc.1", true},
+		{"4.21.0", "4.20", false},
+		{"5.0.0", "4.22", false},
+		{"4.23.0", "5.0", false},
+		{"4.23.0", "5.1", true},
+		{"", "4.20", false},
+		{"4.19.0", "latest", false},
+	} {
+		assert.Equal(t, c.want, Before(c.version, c.other), "%s before %s", c.version, c.other)
+	}
+}
