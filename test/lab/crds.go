@@ -20,7 +20,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/yaml"
 )
 
 // CRDGroup is the CRDs of one project, named by the end of their API groups.
@@ -100,61 +99,30 @@ func (l *Lab) RemoveCRDs(ctx context.Context, group CRDGroup) error {
 	return nil
 }
 
-// UseOldHyperShift changes Options.OldHyperShift on a running lab, and waits until the CRD is served that way.
-func (l *Lab) UseOldHyperShift(ctx context.Context, old bool) error {
-	l.options.OldHyperShift = old
-	crds, err := l.loadCRDs(ctx, HyperShiftCRDs)
-	if err != nil {
-		return err
-	}
-	definition := crds[slices.IndexFunc(crds, func(c *crd) bool { return c.Spec.Names.Kind == "HostedCluster" })]
-	live := &crd{}
-	if err := l.Client.Get(ctx, client.ObjectKeyFromObject(definition), live); err != nil {
-		return err
-	}
-	live.Spec.Versions = definition.Spec.Versions
-	if err := l.Client.Update(ctx, live); err != nil {
-		return err
-	}
-	return l.Management.Server.Await(ctx, func(ctx context.Context) error {
-		probe := &unstructured.Unstructured{Object: map[string]any{
-			"apiVersion": definition.Spec.Group + "/v1beta1", "kind": "HostedCluster",
-			"metadata": map[string]any{"namespace": Namespace, "name": "probe"},
-			"spec":     map[string]any{"networking": map[string]any{"allocateNodeCIDRs": "Enabled"}},
-		}}
-		// The probe is invalid either way, but an unknown field is refused first.
-		err := l.Client.Create(ctx, probe, client.DryRunAll, client.FieldValidation("Strict"))
-		if strings.Contains(fmt.Sprint(err), "unknown field") != old {
-			return fmt.Errorf("the earlier HostedCluster CRD is still served: %w", err)
-		}
-		return nil
-	})
-}
-
 // loadCRDs reads a group's CRDs, and lets those under LAB_CRDS replace or add to them.
 func (l *Lab) loadCRDs(ctx context.Context, group CRDGroup) ([]*crd, error) {
+	if group == HyperShiftCRDs {
+		return l.hyperShiftCRDs(ctx, l.UsualHyperShift())
+	}
 	crds, err := l.builtInCRDs(ctx, group)
+	if err != nil || group == BridgeCRDs {
+		return crds, err
+	}
+	return l.replaceCRDs(crds, group, os.Getenv("LAB_CRDS"))
+}
+
+// replaceCRDs lets a group's CRDs under a folder, if one is named, replace or add to the given ones.
+func (l *Lab) replaceCRDs(crds []*crd, group CRDGroup, dir string) ([]*crd, error) {
+	if dir == "" {
+		return crds, nil
+	}
+	replacements, err := readCRDs(os.DirFS(l.fromRoot(dir)), ".")
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%s: %w", dir, err)
 	}
-	if dir := l.fromRoot(os.Getenv("LAB_CRDS")); dir != "" && group != BridgeCRDs {
-		replacements, err := readCRDs(os.DirFS(dir), ".")
-		if err != nil {
-			return nil, fmt.Errorf("LAB_CRDS=%s: %w", dir, err)
-		}
-		for _, replacement := range replacements {
-			if strings.HasSuffix(replacement.Spec.Group, string(group)) {
-				crds = append(slices.DeleteFunc(crds, func(c *crd) bool { return c.Name == replacement.Name }), replacement)
-			}
-		}
-	}
-	for _, definition := range crds {
-		// HyperShift's carry an annotation that is not a valid key.
-		definition.Annotations = nil
-		if definition.Spec.Names.Kind == "HostedCluster" {
-			if err := setNewerFields(definition, !l.options.OldHyperShift); err != nil {
-				return nil, err
-			}
+	for _, replacement := range replacements {
+		if strings.HasSuffix(replacement.Spec.Group, string(group)) {
+			crds = append(slices.DeleteFunc(crds, func(c *crd) bool { return c.Name == replacement.Name }), replacement)
 		}
 	}
 	return crds, nil
@@ -207,6 +175,8 @@ func readCRDs(files fs.FS, roots ...string) ([]*crd, error) {
 			if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, definition); err != nil {
 				return fmt.Errorf("%s: %w", name, err)
 			}
+			// HyperShift's carry an annotation that is not a valid key.
+			definition.Annotations = nil
 			crds = append(crds, definition)
 		}
 		return nil
@@ -220,31 +190,4 @@ func readCRDs(files fs.FS, roots ...string) ([]*crd, error) {
 		return nil, fmt.Errorf("no CRD in %s", strings.Join(roots, ", "))
 	}
 	return crds, nil
-}
-
-// setNewerFields adds or removes the HostedCluster fields that are newer than HyperShift's Go module.
-func setNewerFields(definition *crd, present bool) error {
-	manifest, err := embeddedCRDs.ReadFile("crds/hostedcluster-fields.yaml")
-	if err != nil {
-		return err
-	}
-	var fields map[string]apiextensionsv1.JSONSchemaProps
-	if err := yaml.Unmarshal(manifest, &fields); err != nil {
-		return err
-	}
-	root := definition.Spec.Versions[0].Schema.OpenAPIV3Schema.Properties
-	networking := root["spec"].Properties["networking"]
-	for name, parent := range map[string]apiextensionsv1.JSONSchemaProps{"allocateNodeCIDRs": networking, "controlPlaneVersion": root["status"]} {
-		if _, has := parent.Properties[name]; present && !has {
-			parent.Properties[name] = fields[name]
-		} else if !present {
-			delete(parent.Properties, name)
-		}
-	}
-	if !present {
-		networking.XValidations = slices.DeleteFunc(networking.XValidations,
-			func(v apiextensionsv1.ValidationRule) bool { return strings.Contains(v.Rule, "allocateNodeCIDRs") })
-		root["spec"].Properties["networking"] = networking
-	}
-	return nil
 }

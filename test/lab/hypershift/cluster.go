@@ -1,6 +1,7 @@
 package hypershift
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -47,9 +48,13 @@ type cluster struct {
 	// issued is what the admin kubeconfig was last made from.
 	issued issue
 	// rollouts lists the accepted releases, newest first.
-	rollouts   []rollout
-	workersRun string
-	conditions []metav1.Condition
+	rollouts []rollout
+	// architecture is that of the release in the spec, accepted or not.
+	architecture hyperv1.PayloadArchType
+	// catalogsOff is the setting that last reached the control plane.
+	catalogsOff bool
+	available   bool
+	conditions  []metav1.Condition
 	// published is the status as last written.
 	published string
 }
@@ -61,7 +66,6 @@ type issue struct {
 }
 
 func (r *run) bringUp(ctx context.Context, c *cluster, hc *unstructured.Unstructured, b Behavior) error {
-	c.workersRun = b.WorkersRun
 	target, failure := r.lookUpRelease(standin.Text(hc, "spec", "release", "image"))
 	if b.ReconcileError != "" {
 		failure = errors.New(b.ReconcileError)
@@ -78,12 +82,19 @@ func (r *run) bringUp(ctx context.Context, c *cluster, hc *unstructured.Unstruct
 		return client.IgnoreNotFound(err)
 	}
 
-	invalid := c.refuse(target, b)
-	blocked := invalid != "" || b.Blocked != ""
+	c.architecture = target.architecture
+	c.finishRollout(b)
+	held := obstacles{
+		configuration: checkNetworks(hc), release: c.refuse(target, b), pause: r.pause(hc),
+		upgrade: cmp.Or(b.Blocked, c.refuseUpgrade(hc, target, b)),
+	}
+	blocked := held.first() != ""
 	if !blocked {
 		c.accept(target)
+		c.catalogsOff, _, _ = unstructured.NestedBool(hc.Object, "spec", "configuration", "operatorhub", "disableAllDefaultSources")
 	}
-	if len(c.rollouts) > 0 {
+	// Only a pause stops the control plane's own operator as well.
+	if len(c.rollouts) > 0 && held.pause == "" {
 		if err := r.exposeAPI(ctx, c, hc, b); err != nil {
 			return err
 		}
@@ -93,12 +104,20 @@ func (r *run) bringUp(ctx context.Context, c *cluster, hc *unstructured.Unstruct
 			return err
 		}
 	}
-	available := c.routed != "" && c.issued.endpoint != "" && !b.Unavailable && r.elapsed(c.key, c.born, r.delays.Provision)
-	if available && !b.HoldRollout && (len(c.rollouts) == 1 || r.elapsed(c.key, c.rollouts[0].started, r.delays.Rollout)) {
+	serving := c.routed != "" && c.issued.endpoint != "" && !b.Unavailable && r.elapsed(c.key, c.born, r.delays.Provision)
+	// Components are not waited for while the cluster is already available.
+	c.available = serving && (c.available || !c.lacksCatalogs(b) || !c.rollouts[0].tracksComponents())
+	if c.available && held.pause == "" && !b.HoldRollout && !c.lacksCatalogs(b) &&
+		(len(c.rollouts) == 1 || r.elapsed(c.key, c.rollouts[0].started, r.delays.Rollout)) {
 		c.completeRollout()
+		c.finishRollout(b)
 	}
-	c.judge(hc, b, invalid, available)
+	c.judge(hc, b, held, serving)
 	return r.publish(ctx, c, hc)
+}
+
+func (c *cluster) lacksCatalogs(b Behavior) bool {
+	return b.CatalogsUnreachable && !c.catalogsOff && len(c.rollouts) > 0
 }
 
 // secretKeys gives the key that HyperShift reads from each Secret that a HostedCluster names.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/blang/semver/v4"
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -42,7 +43,7 @@ func (r *run) reconcileNodePools(ctx context.Context, key standin.Key, c *cluste
 			}})
 			errs = append(errs, client.IgnoreNotFound(err))
 		case len(c.rollouts) > 0:
-			errs = append(errs, r.judgeNodePool(ctx, c, pool))
+			errs = append(errs, r.judgeNodePool(ctx, c, hc, pool))
 		}
 	}
 	return errors.Join(errs...)
@@ -50,44 +51,75 @@ func (r *run) reconcileNodePools(ctx context.Context, key standin.Key, c *cluste
 
 // judgeNodePool sets the conditions that mean something on a pool without machines.
 // It fails while the config is not valid, so that it runs again.
-func (r *run) judgeNodePool(ctx context.Context, c *cluster, object *unstructured.Unstructured) error {
+func (r *run) judgeNodePool(ctx context.Context, c *cluster, hc, object *unstructured.Unstructured) error {
 	var pool hyperv1.NodePool
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &pool); err != nil {
 		return err
 	}
-	settled := func(condition hyperv1.NodePoolCondition) bool {
-		return condition.Type == hyperv1.NodePoolValidMachineConfigConditionType &&
-			condition.Status == "True" && condition.ObservedGeneration == pool.Generation
-	}
-	if slices.ContainsFunc(pool.Status.Conditions, settled) {
-		return nil
-	}
 	target, badRelease := r.lookUpRelease(pool.Spec.Release.Image)
-	// A pool may not be ahead of the newest history entry that has a completion time.
-	if len(c.rollouts) > 1 && olderMinor(c.rollouts[1].version, target.version) {
-		badRelease = fmt.Errorf("the latest version supported is: %q. Attempting to use: %q", c.rollouts[1].version, target.version)
+	if badRelease == nil {
+		badRelease = r.checkPoolVersion(c, hc, target.version, pool.Status.Version)
+	}
+	var badArchitecture error
+	if c.architecture != hyperv1.Multi && c.architecture != hyperv1.ToPayloadArch(pool.Spec.Arch) {
+		badArchitecture = fmt.Errorf("NodePool CPU arch, %s, is not supported by the HostedCluster payload type, %s", pool.Spec.Arch, c.architecture)
+	}
+	shows := func(kind string, fault error) bool {
+		return slices.ContainsFunc(pool.Status.Conditions, func(condition hyperv1.NodePoolCondition) bool {
+			return condition.Type == kind && (condition.Status == "True") == (fault == nil) && condition.ObservedGeneration == pool.Generation
+		})
+	}
+	if shows(hyperv1.NodePoolValidMachineConfigConditionType, nil) &&
+		shows(hyperv1.NodePoolValidReleaseImageConditionType, badRelease) && shows(hyperv1.NodePoolValidArchPlatform, badArchitecture) {
+		return nil
 	}
 	badConfig := r.checkConfig(ctx, &pool)
 
-	condition := func(kind string, fault error) standin.Fields {
+	condition := func(kind, reason string, fault error) standin.Fields {
 		fields := standin.Fields{
 			"type": kind, "status": conditionStatus(fault == nil), "reason": hyperv1.AsExpectedReason,
 			"observedGeneration": pool.Generation, "lastTransitionTime": pool.CreationTimestamp,
 		}
 		if fault != nil {
-			fields["reason"], fields["message"] = hyperv1.NodePoolValidationFailedReason, fault.Error()
+			fields["reason"], fields["message"] = reason, fault.Error()
 		}
 		return fields
 	}
 	status := standin.Fields{"replicas": 0, "conditions": []standin.Fields{
-		condition(hyperv1.NodePoolValidReleaseImageConditionType, badRelease),
-		condition(hyperv1.NodePoolValidMachineConfigConditionType, badConfig),
+		condition(hyperv1.NodePoolValidReleaseImageConditionType, hyperv1.NodePoolValidationFailedReason, badRelease),
+		condition(hyperv1.NodePoolValidArchPlatform, hyperv1.NodePoolInvalidArchPlatform, badArchitecture),
+		condition(hyperv1.NodePoolValidMachineConfigConditionType, hyperv1.NodePoolValidationFailedReason, badConfig),
 	}}
-	if badRelease == nil && badConfig == nil {
+	if badRelease == nil && badArchitecture == nil && badConfig == nil {
 		status["version"] = target.version.String()
 	}
 	_, err := r.Merge(ctx, nodePools, standin.KeyOf(object), standin.Fields{"status": status}, "status")
 	return errors.Join(badConfig, client.IgnoreNotFound(err))
+}
+
+// checkPoolVersion keeps a pool's minor from going down, or past that of the newest
+// history entry with a completion time. Without such an entry the HostedCluster's spec counts.
+func (r *run) checkPoolVersion(c *cluster, hc *unstructured.Unstructured, wanted semver.Version, current string) error {
+	if running, err := semver.Parse(current); err == nil && olderMinor(wanted, running) {
+		return fmt.Errorf("y-stream downgrade from %q to %q is not supported", running, wanted)
+	}
+	ceiling, err := r.lookUpRelease(standin.Text(hc, "spec", "release", "image"))
+	if i := slices.IndexFunc(c.rollouts, func(r rollout) bool { return !r.ended().IsZero() }); i >= 0 {
+		ceiling, err = c.rollouts[i].release, nil
+	}
+	if err == nil && olderMinor(ceiling.version, wanted) {
+		return fmt.Errorf("the latest version supported is: %q. Attempting to use: %q", ceiling.version, wanted)
+	}
+	return err
+}
+
+// Accepted says whether a NodePool's present spec has passed the checks that come before its ignition token.
+func Accepted(pool *unstructured.Unstructured) bool {
+	conditions, _, _ := unstructured.NestedSlice(pool.Object, "status", "conditions")
+	return len(conditions) > 0 && !slices.ContainsFunc(conditions, func(item any) bool {
+		condition := item.(standin.Fields)
+		return condition["status"] != "True" || condition["observedGeneration"] != pool.GetGeneration()
+	})
 }
 
 func (r *run) checkConfig(ctx context.Context, pool *hyperv1.NodePool) error {

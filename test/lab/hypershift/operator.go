@@ -1,6 +1,11 @@
 // Package hypershift stands in for the HyperShift operator on platform None. It
 // keeps the awkward parts: the kubeconfig appears before the cluster is
-// available, the version history stays Partial, and finalizers hold.
+// available, without workers the version history stays Partial and a minor
+// upgrade is blocked, and finalizers hold.
+//
+// What the control plane does follows the hosted release, and the installed CRD
+// prunes what it does not know. Unlike a real operator, this one takes releases
+// that are newer than its CRD.
 package hypershift
 
 import (
@@ -42,8 +47,15 @@ type Behavior struct {
 	Degraded bool
 	// HoldRollout accepts a new release but leaves it Partial, and the cluster Degraded.
 	HoldRollout bool
-	// WorkersRun is the version whose entry in the cluster's own history is Completed, as once the DPUs run it.
+	// Workers says that DPUs have joined, so the cluster finishes each rollout along with its control plane.
+	// Until it has, a minor upgrade is blocked and a NodePool cannot move to the new minor.
+	Workers bool
+	// WorkersRun is Workers for the rollout of one version only.
 	WorkersRun string
+	// AdminGate is the text of a gate that nobody has acknowledged. It blocks a minor upgrade.
+	AdminGate string
+	// CatalogsUnreachable keeps the default OLM catalogs from starting, unless the HostedCluster turns them off.
+	CatalogsUnreachable bool
 	// Blocked is the message of Progressing=False with reason Blocked. No new release is accepted.
 	Blocked string
 	// InvalidRelease is the message of ValidReleaseImage=False. No new release is accepted.
@@ -83,8 +95,9 @@ type Operator struct {
 	behaviors map[standin.Key]Behavior
 	clusters  map[standin.Key]*cluster
 	// owners finds a cluster from its control-plane namespace.
-	owners   map[string]standin.Key
-	releases map[string]string
+	owners        map[string]standin.Key
+	releases      map[string]string
+	architectures map[string]hyperv1.PayloadArchType
 }
 
 // New makes a stand-in that routes each cluster's endpoint through a proxy to a backend.
@@ -92,7 +105,7 @@ func New(config *rest.Config, p *proxy.Proxy, backend func(context.Context, int)
 	return &Operator{
 		config: config, clientset: kubernetes.NewForConfigOrDie(config), proxy: p, backend: backend, delays: delays,
 		behaviors: map[standin.Key]Behavior{}, clusters: map[standin.Key]*cluster{},
-		owners: map[string]standin.Key{}, releases: map[string]string{},
+		owners: map[string]standin.Key{}, releases: map[string]string{}, architectures: map[string]hyperv1.PayloadArchType{},
 	}
 }
 
@@ -116,6 +129,16 @@ func (o *Operator) NameRelease(image, version string) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.releases[image] = version
+}
+
+// NameArchitecture gives the architecture of an image, whatever its tag says.
+func (o *Operator) NameArchitecture(image string, architecture hyperv1.PayloadArchType) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.architectures[image] = architecture
+	for key := range o.clusters {
+		o.loop.Enqueue(key)
+	}
 }
 
 // ControlPlaneNamespace is where a HostedCluster's control plane runs.

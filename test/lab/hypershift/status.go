@@ -1,11 +1,11 @@
 package hypershift
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"maps"
 	"slices"
+	"strings"
 
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -16,6 +16,8 @@ import (
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/standin"
 )
+
+var catalogs = []string{"certified-operators-catalog", "community-operators-catalog", "redhat-marketplace-catalog", "redhat-operators-catalog"}
 
 func (c *cluster) set(hc *unstructured.Unstructured, kind hyperv1.ConditionType, status bool, reason, message string) {
 	meta.SetStatusCondition(&c.conditions, metav1.Condition{
@@ -31,7 +33,7 @@ func conditionStatus(status bool) metav1.ConditionStatus {
 }
 
 // judge sets every condition of a cluster that got past the release lookup.
-func (c *cluster) judge(hc *unstructured.Unstructured, b Behavior, invalid string, available bool) {
+func (c *cluster) judge(hc *unstructured.Unstructured, b Behavior, held obstacles, serving bool) {
 	// check sets a condition that has its usual status unless something is wrong.
 	check := func(kind hyperv1.ConditionType, usual, wrong bool, reason, message string) {
 		if wrong {
@@ -41,29 +43,43 @@ func (c *cluster) judge(hc *unstructured.Unstructured, b Behavior, invalid strin
 		}
 	}
 	rolling := len(c.rollouts) > 1 && c.rollouts[0].completed.IsZero()
-	check(hyperv1.HostedClusterAvailable, true, !available, "WaitingForAvailable", "Waiting for hosted control plane to be healthy")
-	check(hyperv1.InfrastructureReady, true, c.routed == "", "WaitingOnInfrastructureReady", "kube-apiserver load balancer is not provisioned")
-	check(hyperv1.HostedClusterDegraded, false, b.Degraded || rolling, "UnavailableReplicas", "kube-apiserver deployment has 1 unavailable replicas")
-	check(hyperv1.ValidReleaseImage, true, invalid != "", hyperv1.InvalidImageReason, invalid)
-	for _, kind := range []hyperv1.ConditionType{hyperv1.ValidHostedClusterConfiguration, hyperv1.ReconciliationActive, hyperv1.ReconciliationSucceeded} {
-		c.set(hc, kind, true, hyperv1.AsExpectedReason, "")
+	if serving {
+		check(hyperv1.HostedClusterAvailable, true, !c.available, "ComponentsNotAvailable", "Waiting for components to be available: "+strings.Join(catalogs, ", "))
+	} else {
+		c.set(hc, hyperv1.HostedClusterAvailable, false, "WaitingForAvailable", "Waiting for hosted control plane to be healthy")
 	}
-	blocker := cmp.Or(b.Blocked, invalid)
+	check(hyperv1.InfrastructureReady, true, c.routed == "", "WaitingOnInfrastructureReady", "kube-apiserver load balancer is not provisioned")
+	short := "kube-apiserver deployment has 1 unavailable replicas"
+	if c.lacksCatalogs(b) {
+		const lacks = " deployment has 1 unavailable replicas"
+		short = "[" + strings.Join(catalogs, lacks+", ") + lacks + "]"
+	}
+	check(hyperv1.HostedClusterDegraded, false, b.Degraded || rolling || c.lacksCatalogs(b), "UnavailableReplicas", short)
+	check(hyperv1.ValidHostedClusterConfiguration, true, held.configuration != "", hyperv1.InvalidConfigurationReason, held.configuration)
+	check(hyperv1.ValidReleaseImage, true, held.release != "", hyperv1.InvalidImageReason, held.release)
+	check(hyperv1.ReconciliationActive, true, held.pause != "", hyperv1.ReconciliationPausedConditionReason, held.pause)
+	c.set(hc, hyperv1.ReconciliationSucceeded, true, hyperv1.AsExpectedReason, "")
 	reason := hyperv1.AsExpectedReason
-	if blocker != "" {
+	if held.first() != "" {
 		reason = hyperv1.BlockedReason
 	}
-	c.set(hc, hyperv1.HostedClusterProgressing, false, reason, blocker)
+	c.set(hc, hyperv1.HostedClusterProgressing, false, reason, held.first())
 
 	// With no workers the hosted cluster's own operators never finish.
-	const unfinished = "Some cluster operators are not available"
-	c.set(hc, hyperv1.ClusterVersionProgressing, true, "ClusterOperatorsNotAvailable", unfinished)
-	c.set(hc, hyperv1.ClusterVersionAvailable, false, "FromClusterVersion", "")
-	c.set(hc, hyperv1.ClusterVersionSucceeding, false, "ClusterOperatorsNotAvailable", unfinished)
+	const notAvailable, some = "ClusterOperatorsNotAvailable", "Some cluster operators are not available"
+	check(hyperv1.ClusterVersionProgressing, false, !c.finished(), notAvailable, some)
+	check(hyperv1.ClusterVersionSucceeding, true, !c.finished(), notAvailable, some)
+	once := slices.ContainsFunc(c.rollouts, func(r rollout) bool { return !r.finished.IsZero() })
+	c.set(hc, hyperv1.ClusterVersionAvailable, once, hyperv1.FromClusterVersionReason, "")
+	reason, message := c.notUpgradeable(b)
+	check(hyperv1.ClusterVersionUpgradeable, true, reason != "", reason, message)
 }
 
 func (c *cluster) status() standin.Fields {
 	status := standin.Fields{"conditions": c.conditions}
+	if c.architecture != "" {
+		status["payloadArch"] = c.architecture
+	}
 	if c.host != "" {
 		status["controlPlaneEndpoint"] = standin.Fields{"host": c.host, "port": c.port}
 	}
@@ -82,18 +98,22 @@ func (c *cluster) status() standin.Fields {
 		} else if !r.superseded.IsZero() {
 			own["completionTime"] = metav1.NewTime(r.superseded)
 		}
-		entry["verified"], entry["completionTime"] = false, metav1.NewTime(r.superseded)
-		if r.version.String() == c.workersRun {
-			entry["state"], entry["completionTime"] = "Completed", metav1.NewTime(r.started)
+		if r.tracksComponents() {
+			controlPlane = append(controlPlane, own)
 		}
-		cluster, controlPlane = append(cluster, entry), append(controlPlane, own)
+		entry["verified"], entry["completionTime"] = false, metav1.NewTime(r.ended())
+		if !r.finished.IsZero() {
+			entry["state"] = "Completed"
+		}
+		cluster = append(cluster, entry)
 	}
 	desired := standin.Fields{"version": c.rollouts[0].version.String(), "image": c.rollouts[0].digest}
 	// These generations belong to other objects, so they must not look like the HostedCluster's.
 	generation := 100 + len(c.rollouts)
-	status["payloadArch"] = hyperv1.Multi
 	status["version"] = standin.Fields{"desired": desired, "history": cluster, "availableUpdates": nil, "observedGeneration": generation}
-	status["controlPlaneVersion"] = standin.Fields{"desired": desired, "history": controlPlane, "observedGeneration": generation}
+	if len(controlPlane) > 0 {
+		status["controlPlaneVersion"] = standin.Fields{"desired": desired, "history": controlPlane, "observedGeneration": generation}
+	}
 	return status
 }
 

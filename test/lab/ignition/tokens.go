@@ -86,7 +86,7 @@ func (s *Server) reconcile(ctx context.Context, key standin.Key) error {
 	}
 	var errs []error
 	for _, pool := range s.nodePools.In(key.Namespace) {
-		if standin.Text(pool, "spec", "clusterName") == key.Name && pool.GetDeletionTimestamp() == nil {
+		if standin.Text(pool, "spec", "clusterName") == key.Name && pool.GetDeletionTimestamp() == nil && hypershift.Accepted(pool) {
 			errs = append(errs, s.syncToken(ctx, c, hc, pool))
 		}
 	}
