@@ -96,12 +96,15 @@ resources:
 
 # These five apply to the bundled Temporal too.
 nodeSelector: {}
-tolerations: []
+tolerations:
+  - {key: node-role.kubernetes.io/control-plane, operator: Exists, effect: NoSchedule}
+  - {key: node-role.kubernetes.io/master, operator: Exists, effect: NoSchedule}
 priorityClassName: ""
 podLabels: {}
 podAnnotations: {}
 
-# Empty spreads the replicas over nodes where it can.
+# Empty prefers control-plane nodes, as workers may be DPU hosts that get power-cycled, and spreads
+# the replicas where it can. The bundled Temporal has the same preference unless this has a nodeAffinity.
 affinity: {}
 
 # More flags for "dpf-hcp-bridge run", and more variables, such as HTTPS_PROXY and NO_PROXY.

@@ -56,3 +56,11 @@ spec:
   exposeThroughLoadBalancer: true
   # A free address on the management cluster's network, in no MetalLB pool.
   metalLBVirtualIP: 192.0.2.10
+  # DPUs need no OLM catalogs. From 4.20, a control plane that cannot pull them never becomes available.
+  disableDefaultCatalogSources: true
+  # Keeps the control plane off the DPUs' hosts, which are power-cycled when their DPUs are provisioned.
+  nodeSelector:
+    node-role.kubernetes.io/control-plane: ""
+  tolerations:
+    - {key: node-role.kubernetes.io/control-plane, operator: Exists, effect: NoSchedule}
+    - {key: node-role.kubernetes.io/master, operator: Exists, effect: NoSchedule}

@@ -74,6 +74,33 @@ func TestAMirrorAndPlacementReachEveryPod(t *testing.T) {
 	}
 }
 
+func TestEveryPodPrefersControlPlaneNodesUnlessToldOtherwise(t *testing.T) {
+	const role = "node-role.kubernetes.io/control-plane"
+	usual := render(t)
+	own := render(t, "--set-json=tolerations=[]", `--set-json=affinity={"nodeAffinity":{"preferredDuringSchedulingIgnoredDuringExecution":`+
+		`[{"weight":1,"preference":{"matchExpressions":[{"key":"example.com/infra","operator":"Exists"}]}}]}}`)
+	preferred := func(pod corev1.PodSpec) (keys []string) {
+		if pod.Affinity == nil || pod.Affinity.NodeAffinity == nil {
+			return nil
+		}
+		assert.Nil(t, pod.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution, "a cluster may have no such nodes")
+		for _, term := range pod.Affinity.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution {
+			keys = append(keys, term.Preference.MatchExpressions[0].Key)
+		}
+		return keys
+	}
+	for name, instead := range map[string][]string{release: {"example.com/infra"}, release + "-temporal": nil} {
+		assert.Equal(t, []string{role}, preferred(usual.pod(t, name)), name)
+		for _, taint := range []string{role, "node-role.kubernetes.io/master"} {
+			assert.Contains(t, usual.pod(t, name).Tolerations,
+				corev1.Toleration{Key: taint, Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoSchedule}, name)
+		}
+		assert.Equal(t, instead, preferred(own.pod(t, name)), name)
+		assert.Empty(t, own.pod(t, name).Tolerations, name)
+	}
+	assert.NotNil(t, usual.pod(t, release).Affinity.PodAntiAffinity, "the replicas still spread")
+}
+
 func TestYourOwnTemporalReplacesTheBundledOneAndTextStaysText(t *testing.T) {
 	const text = `a: "b" #c {{ d }}`
 	objects := render(t, "--set=temporal.address=temporal.example.com:7233", "--set-literal=temporal.taskQueue="+text, "--set-literal=temporal.namespace="+text)

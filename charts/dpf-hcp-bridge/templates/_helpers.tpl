@@ -49,6 +49,15 @@ enableServiceLinks: false
 {{- end }}
 {{- end }}
 
+{{- define "bridge.preferControlPlane" -}}
+nodeAffinity:
+  preferredDuringSchedulingIgnoredDuringExecution:
+    - weight: 100
+      preference:
+        matchExpressions:
+          - {key: node-role.kubernetes.io/control-plane, operator: Exists}
+{{- end }}
+
 {{- define "bridge.containerSecurity" -}}
 securityContext:
   runAsNonRoot: true

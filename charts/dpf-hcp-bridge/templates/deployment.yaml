@@ -30,6 +30,7 @@ spec:
         {{- with .Values.affinity }}
         {{- toYaml . | nindent 8 }}
         {{- else }}
+        {{- include "bridge.preferControlPlane" . | nindent 8 }}
         podAntiAffinity:
           preferredDuringSchedulingIgnoredDuringExecution:
             - weight: 100

@@ -22,6 +22,10 @@ spec:
     spec:
       automountServiceAccountToken: false
       {{- include "bridge.podSettings" . | nindent 6 }}
+      {{- if not (hasKey (.Values.affinity | default dict) "nodeAffinity") }}
+      affinity:
+        {{- include "bridge.preferControlPlane" . | nindent 8 }}
+      {{- end }}
       {{- /* The image gives its user by name, which runAsNonRoot cannot verify. OpenShift assigns IDs itself, and refuses ours. */}}
       {{- if not (.Capabilities.APIVersions.Has "security.openshift.io/v1") }}
       securityContext:
