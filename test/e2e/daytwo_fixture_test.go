@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"reflect"
@@ -77,12 +78,42 @@ func (s site) change(edits ...specEdit) {
 // behave replaces the HyperShift stand-in's faults.
 func (s site) behave(faults hypershift.Behavior) {
 	s.HyperShift(func(b *hypershift.Behavior) {
-		faults.Hosted = b.Hosted
+		faults.Hosted, faults.Workers = b.Hosted, b.Workers
 		*b = faults
 	})
 }
 
 func (s site) recover() { s.behave(hypershift.Behavior{}) }
+
+// addWorkers lets the cluster finish its rollouts, without which HyperShift blocks a minor upgrade.
+func (s site) addWorkers() { s.HyperShift(func(b *hypershift.Behavior) { b.Workers = true }) }
+
+// useHyperShift installs a release's CRDs for the length of a test, which must run alone.
+func useHyperShift(t *testing.T, release lab.HyperShiftRelease) {
+	t.Helper()
+	t.Cleanup(func() { require.NoError(t, theLab.UseHyperShift(context.Background(), theLab.UsualHyperShift())) })
+	require.NoError(t, theLab.UseHyperShift(t.Context(), release))
+}
+
+func warns(bridge *v1alpha1.DPFHCPBridge, reason string, fragments ...string) bool {
+	return slices.ContainsFunc(bridge.Status.Warnings, func(w v1alpha1.Warning) bool {
+		return w.Reason == reason && !slices.ContainsFunc(fragments, func(fragment string) bool { return !strings.Contains(w.Message, fragment) })
+	})
+}
+
+// readyWithWarning waits for a warning in status, for its event, and for Ready in spite of it.
+func (s site) readyWithWarning(reason string, fragments ...string) {
+	s.T.Helper()
+	s.WaitFor(fmt.Sprintf("the warning %s %q", reason, fragments), func(b *v1alpha1.DPFHCPBridge) bool { return warns(b, reason, fragments...) })
+	s.WaitEvent(corev1.EventTypeWarning, reason)
+	s.WaitReady()
+}
+
+func (s site) readyWithoutWarning(reason string) {
+	s.T.Helper()
+	s.WaitReady()
+	s.WaitFor("no warning "+reason, func(b *v1alpha1.DPFHCPBridge) bool { return !warns(b, reason) })
+}
 
 // sicken returns once the HostedCluster shows the fault, so that a later edit cannot overtake it.
 func (s site) sicken(faults hypershift.Behavior) {
@@ -229,5 +260,5 @@ func (s site) compare(bridge *v1alpha1.DPFHCPBridge) error {
 }
 
 func versionOf(releaseImage string) string {
-	return strings.TrimSuffix(releaseImage[strings.LastIndex(releaseImage, ":")+1:], "-multi")
+	return strings.NewReplacer("-multi", "", "-x86_64", "").Replace(releaseImage[strings.LastIndex(releaseImage, ":")+1:])
 }

@@ -46,14 +46,15 @@ func TestUpgradeMovesTheControlPlaneAndThenTheNodePool(t *testing.T) {
 	s.WaitCondition(v1alpha1.ConditionHostedClusterAvailable, metav1.ConditionTrue, "")
 
 	s.HyperShift(func(b *hypershift.Behavior) { b.HoldRollout = false })
-	assert.Equal(t, v1alpha1.VersionStatus{Wanted: "4.20.0", ControlPlane: "4.20.0", DPUs: lab.Version}, s.waitSettled().Status.Version)
-	requireWriteOrder(s.Fixture, began, "patch dpfhcpbridges", "create configmaps", "patch hostedclusters", "patch nodepools", "delete configmaps")
-	patches := slices.DeleteFunc(s.effects(began), func(w lab.Request) bool { return w.Resource != "nodepools" })
-	require.Len(t, patches, 1, "the release and the override change together")
+	assert.Equal(t, v1alpha1.VersionStatus{Wanted: "4.20.0", ControlPlane: "4.20.0", DPUs: lab.Version}, s.WaitReady().Status.Version)
 	s.WaitEvent(corev1.EventTypeNormal, "Upgraded", "4.20.0")
 
 	s.HyperShift(func(b *hypershift.Behavior) { b.WorkersRun = "4.20.0" })
 	s.WaitFor("the DPUs' version", func(b *v1alpha1.DPFHCPBridge) bool { return b.Status.Version.DPUs == "4.20.0" })
+	s.waitSettled()
+	requireWriteOrder(s.Fixture, began, "patch dpfhcpbridges", "create configmaps", "patch hostedclusters", "patch nodepools", "delete configmaps")
+	patches := slices.DeleteFunc(s.effects(began), func(w lab.Request) bool { return w.Resource != "nodepools" })
+	require.Len(t, patches, 1, "the release and the override change together")
 }
 
 func TestUpgradeToABadTargetChangesNothing(t *testing.T) {
@@ -147,6 +148,7 @@ func TestAFaultInAnotherInputDoesNotBarTheWayBack(t *testing.T) {
 
 func TestAMinorUpgradeThatHangsCanOnlyGoForward(t *testing.T) {
 	s := runningSite(t)
+	s.addWorkers()
 	s.startRollout("4.20.0")
 	for version, reason := range map[string]string{lab.Version: v1alpha1.ReasonDowngradeRefused, "4.21.0": v1alpha1.ReasonMinorSkipped} {
 		s.change(toRelease(version))
@@ -162,6 +164,7 @@ func TestAMinorUpgradeThatHangsCanOnlyGoForward(t *testing.T) {
 
 func TestAReleaseChangedOutsideIsReportedAndNeverReverted(t *testing.T) {
 	s := runningSite(t)
+	s.addWorkers()
 	setRelease := func(version string) {
 		s.Patch(s.HostedCluster(), `{"spec":{"release":{"image":"`+lab.ReleaseImage(version)+`"}}}`)
 	}
@@ -190,9 +193,9 @@ func TestAReleaseChangedOutsideIsReportedAndNeverReverted(t *testing.T) {
 
 // This test changes a CRD, so it runs alone.
 func TestAnOlderHyperShiftPrunesAFieldAndStillUpgrades(t *testing.T) {
+	useHyperShift(t, lab.OldestHyperShift)
 	s := site{labtest.New(t, theLab)}
-	require.NoError(t, theLab.UseOldHyperShift(s.Ctx, true))
-	t.Cleanup(func() { require.NoError(t, theLab.UseOldHyperShift(s.Ctx, false)) })
+	s.addWorkers()
 	s.Up()
 	s.WaitEvent(corev1.EventTypeWarning, "FieldPruned", "spec.networking.allocateNodeCIDRs")
 	began := time.Now()
