@@ -36,7 +36,8 @@ func (r *run) pause(hc *unstructured.Unstructured) string {
 	if paused, _ := strconv.ParseBool(value); paused {
 		return "Reconciliation paused until field removed"
 	}
-	if until, err := time.Parse(time.RFC3339, value); err == nil && !r.elapsed(standin.KeyOf(hc), until, 0) {
+	if until, err := time.Parse(time.RFC3339, value); err == nil && time.Now().Before(until) {
+		r.EnqueueAfter(standin.KeyOf(hc), time.Until(until))
 		return "Reconciliation paused until: " + value
 	}
 	return ""
