@@ -1,4 +1,4 @@
-package activities
+package bridge
 
 import (
 	"context"
@@ -9,149 +9,131 @@ import (
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/activities/step"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/kube"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/owner"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/status"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/bridge"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/dpf"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/hypershift"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/resource"
 )
 
-// deleting makes a step that destroys. It asks again each time whether the cluster is to be orphaned.
-func (b *Bridge) deleting(fn taskFunc) step.Func[*v1alpha1.DPFHCPBridge] {
+// deleting makes a step that either destroys or orphans. It asks again each time which of the two is wanted.
+func deleting(orphaning bool, do scopeFunc) bridgeStep {
 	return step.Destructive(func(ctx context.Context, run *bridgeRun) (step.Result, error) {
-		if orphan, err := b.Surveyor.Orphans(ctx, run.Resource); err != nil || orphan {
+		s := newScope(run)
+		if orphan, err := s.loader().Orphans(ctx, s.bridge); err != nil || orphan != orphaning {
 			return step.Superseded(), err
 		}
-		return b.task(run).run(ctx, fn)
+		return do(s, ctx)
 	})
 }
 
-func (b *Bridge) waitForDependents(ctx context.Context, run *bridgeRun) (step.Result, error) {
-	if b.Dependents == nil {
-		return step.Done("Nothing can depend on the bridge."), nil
-	}
-	names, err := b.Dependents(ctx, run.Resource)
-	if len(names) > 0 {
-		return step.Blocked(v1alpha1.ReasonDeletionBlocked, "Waiting for %s to be deleted first.", kube.Few(names)), nil
-	}
-	return step.Done("Nothing depends on the bridge."), err
-}
-
-func (t *task) deleteHostedCluster(ctx context.Context) (step.Result, error) {
-	dpus, err := t.AssignedDPUs(ctx, t.bridge)
+func (s *scope) deleteHostedCluster(ctx context.Context) (step.Result, error) {
+	dpus, err := s.loader().AssignedDPUs(ctx, s.bridge)
 	if err != nil {
 		// Only a warning depends on it.
-		t.Log.Error(err, "Could not list the DPUs")
+		s.Log.Error(err, "Could not list the DPUs")
 	}
-	if _, err := t.remove(ctx, kube.HostedCluster, t.bridge.Namespace, all); err != nil {
+	if _, err := s.remove(ctx, s.local(&hypershift.HostedCluster{}), nil); err != nil {
 		return step.Result{}, err
 	}
-	if len(dpus) > 0 && len(t.did) > 0 {
+	if len(dpus) > 0 && len(s.did) > 0 {
 		warning := fmt.Sprintf("The DPUs %s still name %s. Without the hosted cluster DPF cannot delete their Nodes, so they may hang in Deleting.",
-			kube.Few(dpus), kube.DPUCluster.Describe(owner.DPUClusterKey(t.bridge)))
-		t.Event(corev1.EventTypeWarning, "DPUsRemain", "%s", warning)
-		t.did = append(t.did, warning)
+			resource.Few(dpus), resource.Name[dpf.DPUCluster](bridge.DPUClusterKey(s.bridge)))
+		s.Event(corev1.EventTypeWarning, "DPUsRemain", "%s", warning)
+		s.did = append(s.did, warning)
 	}
-	t.withdraws(v1alpha1.ConditionHostedClusterAvailable)
-	return t.done(), nil
+	withdraw(s.bridgeRun, v1alpha1.ConditionHostedClusterAvailable)
+	return s.done(), nil
 }
 
 // waitUntilGone never strips a finalizer: that would leave the control plane running with no owner.
-func (t *task) waitUntilGone(ctx context.Context) (step.Result, error) {
-	held, err := t.remove(ctx, kube.HostedCluster, t.bridge.Namespace, all)
+func (s *scope) waitUntilGone(ctx context.Context) (step.Result, error) {
+	held, err := s.remove(ctx, s.local(&hypershift.HostedCluster{}), nil)
 	if err != nil {
 		return step.Result{}, err
 	}
 	if len(held) == 0 {
 		// HyperShift deletes the NodePool, unless the cluster went before HyperShift had taken it up.
-		if held, err = t.remove(ctx, kube.NodePool, t.bridge.Namespace, all); err != nil || len(held) > 0 {
-			return t.goneUnless(held), err
+		if held, err = s.remove(ctx, s.local(&hypershift.NodePool{}), nil); err != nil || len(held) > 0 {
+			return s.goneUnless(held), err
 		}
 		return step.Done("The HostedCluster and its NodePool are gone."), nil
 	}
-	nodePools, err := t.listMine(ctx, kube.NodePool, t.bridge.Namespace)
+
+	nodePools, err := s.me.Owned(ctx, s.Client, &hypershift.NodePool{}, s.bridge.Namespace)
 	if err != nil {
 		return step.Result{}, err
 	}
 	for _, nodePool := range nodePools {
-		held = append(held, kube.HeldBy(kube.NodePool, nodePool))
+		held = append(held, resource.HeldBy(nodePool))
 	}
-	namespace, err := t.Client.Get(ctx, kube.Namespace, kube.Key{Name: owner.ControlPlaneNamespace(t.bridge)})
-	if namespace != nil && namespace.GetDeletionTimestamp() != nil {
-		held = append(held, kube.HeldBy(kube.Namespace, namespace))
+	namespace, err := resource.Get[corev1.Namespace](ctx, s.Client, resource.Key{Name: bridge.ControlPlaneNamespace(s.bridge)})
+	if resource.Terminating(namespace) {
+		held = append(held, resource.HeldBy(namespace))
 	}
-	return t.goneUnless(held), err
+	return s.goneUnless(held), err
 }
 
 // sweep removes whatever is left, and the claims last, so that no other bridge starts among the remains.
-func (t *task) sweep(ctx context.Context) (step.Result, error) {
-	if late, err := t.listMine(ctx, kube.HostedCluster, t.bridge.Namespace); err != nil || len(late) > 0 {
+func (s *scope) sweep(ctx context.Context) (step.Result, error) {
+	if late, err := s.findCluster(ctx); err != nil || s.me.Mine(late) {
 		return step.Superseded(), err
 	}
-	if err := t.unmark(ctx, true); err != nil {
+	if _, err := s.unmark(ctx, true); err != nil {
 		return step.Result{}, err
 	}
-	result, err := t.removeAll(ctx, t.Namespaces.Places(t.bridge)[1:]...)
+	result, err := s.removeAll(ctx, bridge.Places(s.bridge, s.Namespaces)[1:]...)
 	if err != nil || result.Outcome != step.OutcomeDone {
 		return result, err
 	}
-	return result, t.releaseClaims(ctx)
+	return result, s.claims().Release(ctx, s.Client)
 }
 
 // disown is all that deleting an orphaning bridge does to its objects.
-func (b *Bridge) disown(ctx context.Context, run *bridgeRun) (step.Result, error) {
-	if orphan, err := b.Surveyor.Orphans(ctx, run.Resource); err != nil || !orphan {
-		return step.Superseded(), err
-	}
-	t := b.task(run)
-	if err := t.unmark(ctx, false); err != nil {
+func (s *scope) disown(ctx context.Context) (step.Result, error) {
+	if _, err := s.unmark(ctx, false); err != nil {
 		return step.Result{}, err
 	}
-	for _, where := range t.Namespaces.Places(t.bridge) {
-		objects, err := t.listMine(ctx, where.Kind, where.Namespace)
+	for _, place := range bridge.Places(s.bridge, s.Namespaces) {
+		owned, err := s.me.Owned(ctx, s.Client, place.Like, place.Namespace)
 		if err != nil {
 			return step.Result{}, err
 		}
-		for _, object := range objects {
-			labels := map[string]any{}
-			for _, key := range owner.LabelKeys {
-				labels[key] = nil
-			}
-			if _, err := t.Client.Patch(ctx, where.Kind, object, map[string]any{"metadata": map[string]any{"labels": labels}}); err != nil {
+		for _, object := range owned {
+			if _, err := resource.Patch(ctx, s.Client, object, s.me.Unlabel); err != nil {
 				return step.Result{}, err
 			}
-			t.wrote(where.Kind, "Orphaned", "Let go of %s.", where.Kind.Describe(kube.KeyOf(object)))
+			s.wrote(object, "Orphaned", "Let go of "+resource.Describe(object)+".")
 		}
 	}
-	return t.done(), t.releaseClaims(ctx)
+	return s.done(), s.claims().Release(ctx, s.Client)
 }
 
-func (t *task) removeAll(ctx context.Context, places ...owner.Place) (step.Result, error) {
+func (s *scope) removeAll(ctx context.Context, places ...bridge.Place) (step.Result, error) {
 	var held []string
-	for _, where := range places {
-		more, err := t.remove(ctx, where.Kind, where.Namespace, all)
+	for _, place := range places {
+		more, err := s.remove(ctx, place, nil)
 		if err != nil {
 			return step.Result{}, err
 		}
 		held = append(held, more...)
 	}
-	return t.goneUnless(held), nil
+	return s.goneUnless(held), nil
 }
 
-func (t *task) goneUnless(held []string) step.Result {
+func (s *scope) goneUnless(held []string) step.Result {
 	if len(held) == 0 {
-		return t.done()
+		return s.done()
 	}
 	result := step.Waiting(v1alpha1.ReasonDeleting,
-		"Waiting for %s to go. A finalizer is removed by the controller that set it; if this lasts, check that one.", kube.Few(held))
-	if len(t.did) > 0 {
+		"Waiting for %s to go. A finalizer is removed by the controller that set it; if this lasts, check that one.", resource.Few(held))
+	if len(s.did) > 0 {
 		// What was deleted just now may be gone already.
 		result = result.After(time.Second)
 	}
 	return result
 }
 
-// withdraws makes a condition False, for a step that takes its part away.
-func (t *task) withdraws(condition string) {
-	t.Report(func(bridge *v1alpha1.DPFHCPBridge) {
-		status.Set(&bridge.Status.Progress, t.Call.Generation, condition, false, v1alpha1.ReasonDeleting, "The bridge is being deleted.")
-	})
+// withdraw makes a condition False, for a step that takes its part away.
+func withdraw(run *bridgeRun, condition string) {
+	run.Show(condition, resource.Transient(v1alpha1.ReasonDeleting, "The bridge is being deleted."), "")
 }

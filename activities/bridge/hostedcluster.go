@@ -1,125 +1,132 @@
-package activities
+package bridge
 
 import (
 	"cmp"
 	"context"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/activities/step"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/desired"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/kube"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/owner"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/survey"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/bridge"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/hypershift"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/resource"
 )
 
 // configureHostedCluster creates or patches the HostedCluster and its NodePool.
-// It is the last step that applies a record; from here on a difference is drift.
-func (t *task) configureHostedCluster(ctx context.Context) (step.Result, error) {
-	want, err := t.build.HostedCluster()
+// It is the last step that applies a state; from here on a difference is drift.
+func (s *scope) configureHostedCluster(ctx context.Context) (step.Result, error) {
+	cluster, err := s.findCluster(ctx)
 	if err != nil {
 		return step.Result{}, err
 	}
-	live, err := t.Client.Get(ctx, kube.HostedCluster, want.Key())
-	if err != nil {
-		return step.Result{}, err
-	}
-	opening := t.Call.Operation == t.record.Opening
-	switch {
-	case live == nil && t.record.HostedClusterUID != "":
-		// A cluster that vanished is made again only when a person says so.
-		return step.Superseded(), nil
-	case live == nil:
-		if err := t.checkNamespaceFree(ctx); err != nil {
-			return step.Result{}, err
-		}
-	case opening && desired.ReleaseImage(live) == t.record.Replaces:
-		want.Owned = append(want.Owned, desired.ReleasePath)
-	}
-	if err := t.noteEtcdKey(ctx, live == nil); err != nil {
-		return step.Result{}, err
-	}
-	if live, err = t.apply(ctx, want, live); err != nil {
+	creating := cluster == nil
+	if cluster, err = s.applyCluster(ctx, cluster); err != nil {
 		return step.Result{}, err
 	}
 
-	nodePool, err := t.Client.Get(ctx, kube.NodePool, t.build.Local(t.record.NodePool))
+	if creating {
+		err = s.ensure(ctx, s.build.NodePool(s.state.Release))
+	} else {
+		err = s.applyNodePool(ctx, func(pool *hypershift.NodePool) bridge.Release { return s.state.Served(cluster, pool) })
+	}
 	if err != nil {
 		return step.Result{}, err
 	}
-	wantPool, _ := t.build.ServingNodePool(live, nodePool)
-	if _, err := t.apply(ctx, wantPool, nodePool); err != nil {
-		return step.Result{}, err
-	}
 
-	t.record.HostedClusterUID = live.GetUID()
-	if t.record.Applying == t.Call.Operation {
-		t.record.Applying = ""
+	s.state.HostedClusterUID = cluster.UID
+	if s.state.Applying == s.Call.Operation {
+		s.state.Applying = ""
 	}
-	if desired.ReleaseImage(live) == t.record.Release.Image {
-		t.record.Replaces = ""
+	if cluster.Spec.Release.Image == s.state.Release.Image {
+		s.state.Replaces = ""
 	}
-	return t.done(), t.save(ctx)
+	result := s.done()
+	if creating {
+		result.Then = new(step.Held(bridge.Unavailable(cluster)))
+	}
+	return result, nil
 }
 
-func (t *task) checkNamespaceFree(ctx context.Context) error {
-	namespace, err := t.Client.Get(ctx, kube.Namespace, kube.Key{Name: owner.ControlPlaneNamespace(t.bridge)})
-	if found := survey.CheckNamespaceFree(namespace); found != nil {
-		return halted(found)
+func (s *scope) applyCluster(ctx context.Context, live *hypershift.HostedCluster) (*hypershift.HostedCluster, error) {
+	var options bridge.ClusterOptions
+	switch {
+	case live != nil:
+		options.SetRelease = s.Call.Operation == s.state.Opening && live.Spec.Release.Image == s.state.Replaces
+	case s.state.HostedClusterUID != "":
+		// A cluster that vanished is made again only when a person says so.
+		return nil, step.ErrSuperseded
+	default:
+		if err := s.checkNamespaceFree(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if err := s.noteEtcdKey(ctx, live == nil); err != nil {
+		return nil, err
+	}
+
+	applied, err := s.apply(ctx, s.build.HostedCluster(options), live)
+	if live == nil && apierrors.IsInvalid(err) && strings.Contains(err.Error(), "spec.capabilities.disabled") {
+		// Only the CRD knows what it allows.
+		applied, err = s.apply(ctx, s.build.HostedCluster(bridge.ClusterOptions{OldCRD: true}), nil)
+	}
+	cluster, _ := applied.(*hypershift.HostedCluster)
+	return cluster, err
+}
+
+func (s *scope) applyNodePool(ctx context.Context, served func(*hypershift.NodePool) bridge.Release) error {
+	pool, err := resource.Get[hypershift.NodePool](ctx, s.Client, s.build.Local(s.state.NodePool))
+	if err == nil {
+		_, err = s.apply(ctx, s.build.NodePool(served(pool)), pool)
 	}
 	return err
 }
 
+func (s *scope) checkNamespaceFree(ctx context.Context) error {
+	namespace, err := resource.Get[corev1.Namespace](ctx, s.Client, resource.Key{Name: bridge.ControlPlaneNamespace(s.bridge)})
+	return cmp.Or(err, bridge.CheckNamespaceFree(namespace).Err())
+}
+
 // noteEtcdKey remembers which key the cluster has, so that a replaced one is noticed.
-func (t *task) noteEtcdKey(ctx context.Context, creating bool) error {
-	entry := &t.record.EtcdKey
+func (s *scope) noteEtcdKey(ctx context.Context, creating bool) error {
+	entry := &s.state.EtcdKey
 	if entry.Foreign || entry.Digest != "" && !creating {
 		return nil
 	}
-	secret, err := t.Client.Get(ctx, kube.Secret, t.build.Local(entry.Name))
-	if key := kube.SecretData(secret)[desired.EtcdKeyKey]; len(key) > 0 {
-		entry.Digest = desired.ContentDigest(t.bridge, key)
+	secret, err := s.secret(ctx, entry.Name)
+	if key := bridge.DataOf(secret, bridge.EtcdKeyKey); len(key) > 0 {
+		entry.Digest = bridge.ContentDigest(s.bridge, key)
 	} else if creating && secret == nil && err == nil {
 		// Starting over makes one.
-		return errSuperseded
+		return step.ErrSuperseded
 	}
 	return err
 }
 
 // waitForControlPlane never waits for workers, which can only join after the kubeconfig is injected.
-func (t *task) waitForControlPlane(ctx context.Context) (step.Result, error) {
-	cluster, err := t.cluster(ctx)
+func (s *scope) waitForControlPlane(ctx context.Context) (step.Result, error) {
+	cluster, err := s.cluster(ctx)
+	if err == nil {
+		err = s.pinService(ctx)
+	}
 	if err != nil {
 		return step.Result{}, err
 	}
-	why := survey.Health(cluster, t.record)
-	if t.record.Upgrading {
-		// HyperShift's blockers and the version are the upgrade's business.
-		why = survey.Serving(cluster, t.record)
-	} else if !t.record.WasAvailable && !t.build.ReleaseChangedOutside(cluster.Object) {
-		why = cmp.Or(why, survey.AtVersion(cluster, t.record))
+	if problem := bridge.Started(cluster, s.state); problem != nil {
+		return step.Held(problem), nil
 	}
-	if why != nil {
-		return resultOf(why), nil
+	if s.Call.Operation != v1alpha1.OperationCreate {
+		// Create leaves it to the next step, which saves the state anyway.
+		s.noteAvailable(cluster)
 	}
-	if !cluster.Observed() {
-		return step.Waiting(v1alpha1.ReasonProgressing, "Waiting for HyperShift to take up the new spec of %s.", cluster), nil
-	}
-	if !t.record.WasAvailable {
-		t.record.WasAvailable = true
-		if err := t.save(ctx); err != nil {
-			return step.Result{}, err
-		}
-		t.Event(corev1.EventTypeNormal, v1alpha1.ConditionHostedClusterAvailable, "%s is available at %s.", cluster, cluster.Endpoint())
-		t.holds(v1alpha1.ConditionHostedClusterAvailable, survey.AvailableMessage(t.bridge))
-		if t.record.VIP != "" {
-			t.holds(v1alpha1.ConditionMetalLBConfigured, survey.MetalLBMessage(t.Namespaces, t.record))
-		}
-	}
-	t.Report(func(bridge *v1alpha1.DPFHCPBridge) {
-		bridge.Status.Endpoint = cluster.Endpoint()
-		bridge.Status.HostedClusterRef = &v1alpha1.ObjectReference{Namespace: bridge.Namespace, Name: bridge.Spec.ClusterName}
-	})
 	return step.Done("%s is available at %s.", cluster, cluster.Endpoint()), nil
+}
+
+func (s *scope) noteAvailable(cluster *hypershift.HostedCluster) {
+	if !s.state.WasAvailable {
+		s.state.WasAvailable = true
+		s.announce(corev1.EventTypeNormal, v1alpha1.ConditionHostedClusterAvailable, "%s is available at %s.", cluster, cluster.Endpoint())
+	}
 }

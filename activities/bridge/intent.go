@@ -1,4 +1,4 @@
-package activities
+package bridge
 
 import (
 	"context"
@@ -7,95 +7,95 @@ import (
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/activities/step"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/claim"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/kube"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/survey"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/bridge"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/resource"
 )
 
-// gate looks again, and goes on to then only if the operation can start. tolerated says which holds belong to a later step.
-func (b *Bridge) gate(ctx context.Context, run *bridgeRun, tolerated string, then func(*task, *survey.Survey) (step.Result, error)) (step.Result, error) {
-	found, err := b.Surveyor.Survey(ctx, run.Resource)
-	if err != nil {
-		return step.Result{}, err
+// gate observes again, and goes on to then only if the operation can start. tolerated is the reason of a hold that belongs to a later step.
+func gate(ctx context.Context, run *bridgeRun, tolerated string, then func(*scope, *bridge.Plan) (step.Result, error)) (step.Result, error) {
+	s := newScope(run)
+	var plan *bridge.Plan
+	var err error
+	run.Observing()
+	if s.state == nil && run.Call.Operation == v1alpha1.OperationCreate && run.CacheServes() {
+		// A new bridge only creates, which fails if the cache has missed something. A refusal is worth a second look.
+		if plan, _ = loader(run.Env, run.Cache).Plan(ctx, s.bridge); plan != nil && (plan.Intent == nil || plan.Operation != v1alpha1.OperationCreate) {
+			plan = nil
+		}
 	}
-	if !run.Found(b.findings(run.Resource, found)) {
-		return step.Superseded(), nil
-	}
-	t := b.task(run)
-	if found.Intent != nil || found.Hold.Reason == tolerated {
-		return then(t, found)
-	}
-	if t.record == nil && found.Operation != v1alpha1.OperationRestore && slices.ContainsFunc(found.Claims, func(c survey.ClaimState) bool { return c.Held }) {
-		// A loser gives back what it took. A running cluster whose record was lost keeps its claims.
-		if err := t.releaseClaims(ctx); err != nil {
+	if plan == nil {
+		if plan, err = s.loader().Plan(ctx, s.bridge); err != nil {
 			return step.Result{}, err
 		}
 	}
-	return resultOf(found.Hold), nil
+	if !run.Observed(observation(run.Env, s.bridge, plan)) {
+		return step.Superseded(), nil
+	}
+	if plan.Intent != nil || plan.Hold.Reason == tolerated {
+		return then(s, plan)
+	}
+	if s.state == nil && plan.Operation != v1alpha1.OperationRestore && slices.ContainsFunc(plan.Claims, func(claim resource.ClaimState) bool { return claim.Held }) {
+		// A loser gives back what it took. A running cluster whose state was lost keeps its claims.
+		err = s.claims().Release(ctx, s.Client)
+	}
+	return step.Held(plan.Hold).After(plan.HoldEnds), err
 }
 
-func (b *Bridge) validate(ctx context.Context, run *bridgeRun) (step.Result, error) {
-	return b.gate(ctx, run, v1alpha1.ReasonUpdateHeld, func(_ *task, found *survey.Survey) (step.Result, error) {
-		if len(found.Changes) > 0 {
-			return step.Done("Asked to %s.", strings.Join(found.Changes, ", and to ")), nil
+func validate(ctx context.Context, run *bridgeRun) (step.Result, error) {
+	return gate(ctx, run, v1alpha1.ReasonUpdateHeld, func(_ *scope, plan *bridge.Plan) (step.Result, error) {
+		if len(plan.Changes) > 0 {
+			return step.Done("Asked to %s.", strings.Join(plan.Changes, ", and to ")), nil
 		}
 		return step.Done("Every check passed."), nil
 	})
 }
 
-func (b *Bridge) waitUntilHealthy(ctx context.Context, run *bridgeRun) (step.Result, error) {
-	return b.gate(ctx, run, "", func(*task, *survey.Survey) (step.Result, error) {
+func waitUntilHealthy(ctx context.Context, run *bridgeRun) (step.Result, error) {
+	return gate(ctx, run, "", func(*scope, *bridge.Plan) (step.Result, error) {
 		return step.Done("Nothing holds the change."), nil
 	})
 }
 
 // claim takes the claims, in order, and then records the intent from which all later steps work.
-// Losing a race for a claim repeats the step, which then finds the rival.
-func (b *Bridge) claim(ctx context.Context, run *bridgeRun) (step.Result, error) {
-	return b.gate(ctx, run, "", func(t *task, found *survey.Survey) (step.Result, error) {
-		ledger := t.ledger()
-		for _, state := range found.Claims {
-			if err := ledger.Take(ctx, ledger.Bridge(t.bridge), state.Claim, state.State); err != nil {
-				return step.Result{}, err
-			}
+// Losing a race for a claim repeats the step, which then finds the holder.
+func claim(ctx context.Context, run *bridgeRun) (step.Result, error) {
+	return gate(ctx, run, "", func(s *scope, plan *bridge.Plan) (step.Result, error) {
+		if err := s.claims().Take(ctx, s.Client, plan.Claims...); err != nil {
+			return step.Result{}, err
 		}
-		interrupted := t.record == nil && found.Claims[0].Held
-		t.record = found.Intent
-		if interrupted {
+		interrupted := s.state == nil && plan.Claims[0].Held
+		if s.state = plan.Intent; interrupted {
 			// The earlier try may have claimed a VIP that is no longer wanted.
-			if err := t.releaseClaims(ctx, t.claims()...); err != nil {
+			if err := s.releaseSpareClaims(ctx); err != nil {
 				return step.Result{}, err
 			}
 		}
-		return step.Done("Holds its claims, and has recorded what it will apply."), t.save(ctx)
+		return step.Done("Holds its claims, and has recorded what it will apply."), s.save(ctx)
 	})
 }
 
-func (t *task) renewClaims(ctx context.Context) (step.Result, error) {
-	ledger := t.ledger()
-	holder := ledger.Bridge(t.bridge)
-	for _, wanted := range t.claims() {
-		state, err := ledger.Check(ctx, holder, wanted)
-		if err == nil && !state.Held && state.Rival == "" {
-			if err = ledger.Take(ctx, holder, wanted, state); err == nil {
-				t.wrote(kube.Lease, "Created", "Claimed %s again.", wanted.Thing)
+func (s *scope) renewClaims(ctx context.Context) (step.Result, error) {
+	claims, err := s.claims().Check(ctx, s.Client, s.neededClaims()...)
+	if err != nil {
+		return step.Result{}, err
+	}
+	for _, claim := range claims {
+		if !claim.Held && claim.Holder == "" {
+			if err := s.claims().Take(ctx, s.Client, claim); err != nil {
+				return step.Result{}, err
 			}
-		}
-		if err != nil {
-			return step.Result{}, err
+			s.wrote(s.claims().Ref(claim.Claim), "Created", "Claimed "+claim.Key+" again.")
 		}
 	}
-	return t.done(), t.releaseClaims(ctx, t.claims()...)
+	return s.done(), s.releaseSpareClaims(ctx)
 }
 
-func (t *task) ledger() claim.Ledger {
-	return claim.Ledger{Client: t.Client, Namespace: t.Namespaces.Own}
+func (s *scope) claims() resource.Claims { return s.me.Claims(s.Namespaces.Own) }
+
+func (s *scope) neededClaims() []resource.Claim {
+	return bridge.ClaimsOf(s.bridge, s.state.VIP, s.state.LastGoodVIP)
 }
 
-func (t *task) claims() []claim.Claim {
-	return claim.ForBridge(t.bridge, t.record.VIP, t.record.LastGoodVIP)
-}
-
-func (t *task) releaseClaims(ctx context.Context, keep ...claim.Claim) error {
-	return t.ledger().Release(ctx, t.me.Selector(), func(lease *kube.Object) bool { return t.mine(kube.Lease, lease) }, keep...)
+func (s *scope) releaseSpareClaims(ctx context.Context) error {
+	return s.claims().Release(ctx, s.Client, s.neededClaims()...)
 }

@@ -1,155 +1,155 @@
-package activities
+package bridge
 
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/activities/step"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/desired"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/bridge"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/dpf"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/kube"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/owner"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/survey"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/hypershift"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/resource"
 )
 
 // injectKubeconfig writes the Secret before the reference, so that DPF never finds a name without data.
-func (t *task) injectKubeconfig(ctx context.Context) (step.Result, error) {
-	if !t.record.WasAvailable {
+func (s *scope) injectKubeconfig(ctx context.Context) (step.Result, error) {
+	cluster, err := s.cluster(ctx)
+	if err != nil {
+		return step.Result{}, err
+	}
+	if !s.state.WasAvailable && bridge.Started(cluster, s.state) != nil {
 		return step.Superseded(), nil
 	}
-	admin, err := t.adminKubeconfig(ctx)
+	s.noteAvailable(cluster)
+	admin, err := s.adminKubeconfig(ctx, cluster)
 	if err != nil {
 		return step.Result{}, err
 	}
-	dpuCluster, err := t.Client.Find(ctx, kube.DPUCluster, owner.DPUClusterKey(t.bridge))
-	if err != nil {
+	dpuCluster, err := s.dpuCluster(ctx)
+	if err := cmp.Or(err, bridge.CheckDPUCluster(s.bridge, dpuCluster, true).Err()); err != nil {
 		return step.Result{}, err
 	}
-	if found := survey.CheckDPUCluster(t.bridge, dpuCluster, true); found != nil {
-		return resultOf(found), nil
-	}
-	named := dpf.ViewCluster(dpuCluster).Kubeconfig
-	want := t.build.Kubeconfig(cmp.Or(named, t.record.Kubeconfig), admin.Content)
+
+	named := dpuCluster.Spec.Kubeconfig
+	want := s.build.Kubeconfig(cmp.Or(named, s.state.Kubeconfig), admin.Content)
 	name := want.Key().Name
-	live, err := t.Client.Get(ctx, kube.Secret, want.Key())
+	live, err := resource.Get[corev1.Secret](ctx, s.Client, want.Key())
 	if err != nil {
 		return step.Result{}, err
 	}
-	_, wasIntact := t.build.IntactKubeconfig(live)
-	if _, err := t.apply(ctx, want, live); err != nil {
+	_, wasIntact := s.build.IntactKubeconfig(live)
+	if _, err := s.apply(ctx, want, live); err != nil {
 		return step.Result{}, err
 	}
 	if named == "" {
-		if err := t.setReference(ctx, dpuCluster, name, desired.KubeconfigMark(t.bridge, name)); err != nil {
-			return step.Result{}, err
-		}
+		err = s.setReference(ctx, dpuCluster, name, bridge.KubeconfigMark(s.bridge, name))
+	} else if name != s.state.Kubeconfig {
+		_, err = s.remove(ctx, s.kubeconfigPlace(), func(secret client.Object) bool { return isKubeconfig(secret) && secret.GetName() != name })
 	}
-	if name != t.record.Kubeconfig {
-		if _, err := t.remove(ctx, kube.Secret, want.Key().Namespace, func(secret *kube.Object) bool {
-			return isKubeconfig(secret) && secret.GetName() != name
-		}); err != nil {
-			return step.Result{}, err
-		}
-	}
-
-	first := !t.record.Injected
-	t.record.Injected, t.record.Kubeconfig = true, name
-	if t.Call.Operation == v1alpha1.OperationCreate {
-		t.record.Opening = ""
-	}
-	if err := t.save(ctx); err != nil {
+	if err != nil {
 		return step.Result{}, err
 	}
-	message := survey.InjectedMessage(t.bridge, want.Key())
-	switch {
-	case first:
-		t.Event(corev1.EventTypeNormal, v1alpha1.ConditionKubeconfigInjected, "%s", message)
-	case len(t.did) == 0:
-	case wasIntact && named != "" || t.Call.Operation != v1alpha1.OperationRepair:
-		t.Event(corev1.EventTypeNormal, "KubeconfigRenewed", "%s", message)
+
+	switch message := bridge.InjectedMessage(s.bridge, want.Key()); {
+	case !s.state.Injected:
+		s.announce(corev1.EventTypeNormal, v1alpha1.ConditionKubeconfigInjected, "%s", message)
+	case len(s.did) == 0:
+	case wasIntact && named != "" || s.Call.Operation != v1alpha1.OperationRepair:
+		s.announce(corev1.EventTypeNormal, "KubeconfigRenewed", "%s", message)
 	default:
-		t.Event(corev1.EventTypeWarning, "DriftRepaired", "Repaired an outside change. %s", t.done().Message)
+		s.announce(corev1.EventTypeWarning, "DriftRepaired", "Repaired an outside change. %s", s.done().Message)
 	}
-	t.holds(v1alpha1.ConditionKubeconfigInjected, message)
-	t.Report(func(bridge *v1alpha1.DPFHCPBridge) {
-		bridge.Status.KubeconfigSecretRef = &v1alpha1.ObjectReference{Namespace: want.Key().Namespace, Name: name}
-	})
-	return t.done(), nil
+	s.state.Injected, s.state.Kubeconfig = true, name
+	if s.Call.Operation == v1alpha1.OperationCreate {
+		s.state.Opening = ""
+	}
+	return s.done(), nil
 }
 
 // adminKubeconfig gives HyperShift's kubeconfig once it parses and leads to the VIP.
-func (t *task) adminKubeconfig(ctx context.Context) (survey.Admin, error) {
-	cluster, err := t.cluster(ctx)
+func (s *scope) adminKubeconfig(ctx context.Context, cluster *hypershift.HostedCluster) (bridge.Admin, error) {
+	secret, err := s.secret(ctx, cluster.KubeconfigKey().Name)
 	if err != nil {
-		return survey.Admin{}, err
+		return bridge.Admin{}, err
 	}
-	var secret *kube.Object
-	if key := cluster.KubeconfigKey(); key.Name != "" {
-		if secret, err = t.Client.Get(ctx, kube.Secret, key); err != nil {
-			return survey.Admin{}, err
-		}
+	admin, problem := bridge.ReadAdmin(cluster, secret)
+	if problem == nil && !cluster.IsVIP(admin.Host, s.state.VIP) {
+		problem = resource.Transient(v1alpha1.ReasonProgressing,
+			"Waiting for HyperShift to point %s at %s; it still names %s.", resource.Describe(secret), s.state.VIP, admin.Host)
 	}
-	admin, found := survey.ReadAdmin(cluster, secret)
-	if found != nil {
-		return admin, halted(found)
-	}
-	if !cluster.IsVIP(admin.Host, t.record.VIP) {
-		return admin, &halt{step.Waiting(v1alpha1.ReasonProgressing, "Waiting for HyperShift to point %s at %s; it still names %s.",
-			kube.Secret.Describe(cluster.KubeconfigKey()), t.record.VIP, admin.Host)}
-	}
-	return admin, nil
+	return admin, problem.Err()
 }
 
-// setReference changes spec.kubeconfig and our mark in one patch. nil removes: DPF refuses an empty string.
-func (t *task) setReference(ctx context.Context, dpuCluster *kube.Object, name, mark any) error {
-	_, err := t.Client.Patch(ctx, kube.DPUCluster, dpuCluster, map[string]any{
-		"metadata": map[string]any{"annotations": map[string]any{v1alpha1.AnnotationKubeconfigSetBy: mark}},
-		"spec":     map[string]any{"kubeconfig": name},
+func (s *scope) dpuCluster(ctx context.Context) (*dpf.DPUCluster, error) {
+	return resource.Get[dpf.DPUCluster](ctx, s.Client, bridge.DPUClusterKey(s.bridge))
+}
+
+func (s *scope) kubeconfigPlace() bridge.Place {
+	return bridge.Place{Like: &corev1.Secret{}, Namespace: s.bridge.Spec.DPUClusterRef.Namespace}
+}
+
+// setReference changes spec.kubeconfig and our mark in one patch. An empty one is removed.
+func (s *scope) setReference(ctx context.Context, dpuCluster *dpf.DPUCluster, name, mark string) error {
+	_, err := resource.Patch(ctx, s.Client, dpuCluster, func(dpuCluster *dpf.DPUCluster) {
+		dpuCluster.Spec.Kubeconfig = name
+		if metav1.SetMetaDataAnnotation(&dpuCluster.ObjectMeta, v1alpha1.AnnotationKubeconfigSetBy, mark); mark == "" {
+			delete(dpuCluster.Annotations, v1alpha1.AnnotationKubeconfigSetBy)
+		}
 	})
 	if err == nil {
-		t.wrote(kube.DPUCluster, "Updated", "Set spec.kubeconfig of %s to %v.", kube.DPUCluster.Describe(kube.KeyOf(dpuCluster)), cmp.Or(name, "nothing"))
+		s.wrote(dpuCluster, "Updated", fmt.Sprintf("Set spec.kubeconfig of %s to %s.", resource.Describe(dpuCluster), cmp.Or(name, "nothing")))
 	}
 	return err
 }
 
 // unmark takes our mark off the DPUCluster, and with drop also the reference, if it is the one that we set.
-func (t *task) unmark(ctx context.Context, drop bool) error {
-	dpuCluster, err := t.Client.Find(ctx, kube.DPUCluster, owner.DPUClusterKey(t.bridge))
+// It gives the Secret that the DPUCluster named, if that is ours.
+func (s *scope) unmark(ctx context.Context, drop bool) (client.Object, error) {
+	dpuCluster, err := s.dpuCluster(ctx)
 	if dpuCluster == nil {
-		return err
+		return nil, err
 	}
-	mark, named := dpuCluster.GetAnnotations()[v1alpha1.AnnotationKubeconfigSetBy], dpf.ViewCluster(dpuCluster).Kubeconfig
-	if !desired.IsKubeconfigMark(t.bridge, mark) {
-		return nil
-	}
-	var keep any
-	if named != "" {
-		secret, err := t.Client.Get(ctx, kube.Secret, kube.Key{Namespace: dpuCluster.GetNamespace(), Name: named})
-		if err != nil {
-			return err
-		}
-		ours := t.mine(kube.Secret, secret) || secret == nil && t.record != nil
-		if t.record == nil && !ours {
-			// The mark is a predecessor's, whose cluster this bridge never took over.
-			return nil
-		}
-		if !drop || !ours || mark != desired.KubeconfigMark(t.bridge, named) {
-			keep = named
+	mark, named := dpuCluster.Annotations[v1alpha1.AnnotationKubeconfigSetBy], dpuCluster.Spec.Kubeconfig
+	var secret client.Object
+	if len(validation.IsDNS1123Subdomain(named)) == 0 {
+		if secret, err = resource.Read(ctx, s.Client, resource.Ref[corev1.Secret](resource.Key{Namespace: dpuCluster.Namespace, Name: named})); err != nil {
+			return nil, err
 		}
 	}
-	return t.setReference(ctx, dpuCluster, keep, nil)
+	ours := s.me.Mine(secret) && isKubeconfig(secret) || secret == nil && s.state != nil
+	if !ours {
+		secret = nil
+	}
+	// A predecessor's mark stays, if this bridge never took its cluster over.
+	if !strings.HasPrefix(mark, bridge.KubeconfigMark(s.bridge, "")) || named != "" && s.state == nil && !ours {
+		return secret, nil
+	}
+	if drop && ours && mark == bridge.KubeconfigMark(s.bridge, named) {
+		named = ""
+	}
+	return secret, s.setReference(ctx, dpuCluster, named, "")
 }
 
-func (t *task) removeKubeconfig(ctx context.Context) (step.Result, error) {
-	if err := t.unmark(ctx, true); err != nil {
+func (s *scope) removeKubeconfig(ctx context.Context) (step.Result, error) {
+	named, err := s.unmark(ctx, true)
+	if err == nil {
+		// It may have a name that the state has yet to learn.
+		_, err = s.writer.Delete(ctx, named)
+	}
+	if err != nil {
 		return step.Result{}, err
 	}
-	held, err := t.remove(ctx, kube.Secret, t.bridge.Spec.DPUClusterRef.Namespace, isKubeconfig)
-	t.withdraws(v1alpha1.ConditionKubeconfigInjected)
-	return t.goneUnless(held), err
+	held, err := s.remove(ctx, s.kubeconfigPlace(), isKubeconfig)
+	withdraw(s.bridgeRun, v1alpha1.ConditionKubeconfigInjected)
+	return s.goneUnless(held), err
 }
 
-func isKubeconfig(secret *kube.Object) bool { return owner.ComponentOf(secret) == owner.Kubeconfig }
+func isKubeconfig(secret client.Object) bool { return bridge.ComponentOf(secret) == bridge.Kubeconfig }

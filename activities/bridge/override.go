@@ -1,18 +1,19 @@
-package activities
+package bridge
 
 import (
 	"context"
+	"slices"
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/activities/step"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/resource"
 )
 
-// writeOverride writes the override for the record's release and, during an upgrade, the one that the NodePool still serves.
-func (t *task) writeOverride(ctx context.Context) (step.Result, error) {
-	if served := t.record.NodePoolRelease; served.Image != "" {
-		if err := t.ensure(ctx, t.build.Override(served)); err != nil {
-			return step.Result{}, err
-		}
+// writeOverride writes the override for the state's release and, during an upgrade, the one that the NodePool still serves.
+func (s *scope) writeOverride(ctx context.Context) (step.Result, error) {
+	overrides := []resource.Desired{s.build.Override(s.state.Release)}
+	if served := s.state.NodePoolRelease; served.Image != "" {
+		overrides = slices.Insert(overrides, 0, s.build.Override(served))
 	}
-	err := t.ensure(ctx, t.build.Override(t.record.Release))
-	return t.done(), err
+	err := s.ensure(ctx, overrides...)
+	return s.done(), err
 }

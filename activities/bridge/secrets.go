@@ -1,78 +1,85 @@
-package activities
+package bridge
 
 import (
 	"context"
 	"crypto/rand"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/activities/step"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/desired"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/kube"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/owner"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/survey"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/bridge"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/resource"
 )
 
 const etcdKeyBytes = 32
 
-func (t *task) copySecrets(ctx context.Context) (step.Result, error) {
-	for _, credential := range desired.Credentials {
-		if err := t.copySecret(ctx, credential); err != nil {
+func (s *scope) copySecrets(ctx context.Context) (step.Result, error) {
+	for _, credential := range bridge.Credentials {
+		if err := s.copySecret(ctx, credential); err != nil {
 			return step.Result{}, err
 		}
 	}
-	err := t.makeEtcdKey(ctx)
-	return t.done(), err
+	err := s.makeEtcdKey(ctx)
+	return s.done(), err
 }
 
-func (t *task) copySecret(ctx context.Context, credential desired.Credential) error {
-	entry := credential.In(t.record)
+func (s *scope) copySecret(ctx context.Context, credential bridge.Credential) error {
+	entry := credential.In(s.state)
 	if entry.Foreign {
 		return nil
 	}
-	live, err := t.Client.Get(ctx, kube.Secret, t.build.Local(entry.Name))
+	// The digest vouches for the content, however old the cache's copy of it.
+	cached, _ := resource.Get[corev1.Secret](ctx, s.Cache, s.build.Local(credential.Source(s.bridge)))
+	if content := s.build.Content(credential, cached); content != nil {
+		return s.ensure(ctx, s.build.Copy(credential, content))
+	}
+
+	live, err := s.secret(ctx, entry.Name)
 	if err != nil {
 		return err
 	}
-	source, err := t.Client.Get(ctx, kube.Secret, t.build.Local(credential.Source(t.bridge)))
+	source, err := s.secret(ctx, credential.Source(s.bridge))
 	if err != nil {
 		return err
 	}
-	if content := survey.AppliedContent(t.bridge, t.record, credential, live, source); content != nil {
-		_, err = t.apply(ctx, t.build.Copy(credential, content), live)
+	if content := s.build.Content(credential, live, source); content != nil {
+		_, err = s.apply(ctx, s.build.Copy(credential, content), live)
 		return err
 	}
+
 	// The recorded content is gone. Where the cluster names that copy already, going on makes nothing worse.
-	if cluster, _ := t.cluster(ctx); cluster != nil && (cluster.Spec.PullSecret.Name == entry.Name || cluster.Spec.SSHKey.Name == entry.Name) {
+	if cluster, _ := s.cluster(ctx); cluster != nil && credential.UsedBy(cluster) == entry.Name {
 		return nil
 	}
-	if _, found := survey.ReadCredential(t.bridge, credential, source); found != nil {
-		return halted(found)
+	if _, problem := credential.Read(s.bridge, source); problem != nil {
+		return problem
 	}
-	return &halt{step.Waiting(v1alpha1.ReasonProgressing, "%s has changed again, and its newest content is used.", kube.Secret.Describe(kube.KeyOf(source)))}
+	return resource.Transient(v1alpha1.ReasonProgressing, "%s has changed again, and its newest content is used.", resource.Describe(source))
 }
 
 // makeEtcdKey makes a key only while nothing can have been encrypted with an earlier one.
-func (t *task) makeEtcdKey(ctx context.Context) error {
-	if t.record.HostedClusterUID != "" {
+func (s *scope) makeEtcdKey(ctx context.Context) error {
+	if s.state.HostedClusterUID != "" {
 		return nil
 	}
-	live, err := t.Client.Get(ctx, kube.Secret, t.build.Local(t.record.EtcdKey.Name))
+	live, err := s.secret(ctx, s.state.EtcdKey.Name)
 	if err != nil {
 		return err
 	}
 	if live == nil {
-		cluster, err := t.Client.Find(ctx, kube.HostedCluster, owner.HostedClusterKey(t.bridge))
-		if err != nil || cluster != nil {
+		if cluster, err := s.findCluster(ctx); err != nil || cluster != nil {
 			return err
 		}
-		if err := t.checkNamespaceFree(ctx); err != nil {
+		if err := s.checkNamespaceFree(ctx); err != nil {
 			return err
 		}
 	}
+
 	key := make([]byte, etcdKeyBytes)
 	if _, err := rand.Read(key); err != nil {
 		return err
 	}
-	_, err = t.apply(ctx, t.build.EtcdKey(key), live)
+	_, err = s.apply(ctx, s.build.EtcdKey(key), live)
 	return err
 }

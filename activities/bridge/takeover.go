@@ -1,70 +1,66 @@
-package activities
+package bridge
 
 import (
 	"context"
+	"errors"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/activities/step"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/desired"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/hypershift"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/kube"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/owner"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/survey"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/bridge"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/resource"
 )
 
-// takeOver puts our labels on the objects that the record names, and changes nothing else in them.
-func (t *task) takeOver(ctx context.Context) (step.Result, error) {
-	object, err := t.Client.Find(ctx, kube.HostedCluster, owner.HostedClusterKey(t.bridge))
+// takeOver puts our labels on the objects that the state names, and changes nothing in their spec.
+func (s *scope) takeOver(ctx context.Context) (step.Result, error) {
+	cluster, err := s.findCluster(ctx)
 	if err != nil {
 		return step.Result{}, err
 	}
-	adopting := t.record.Applying == v1alpha1.OperationAdopt && object != nil && object.GetUID() == t.record.HostedClusterUID
-	if !adopting && !t.mine(kube.HostedCluster, object) {
+	adopting := s.state.Applying == v1alpha1.OperationAdopt && cluster != nil && cluster.UID == s.state.HostedClusterUID
+	if !adopting && !s.me.Mine(cluster) {
 		return step.Superseded(), nil
 	}
-	cluster, err := hypershift.View(object)
-	if err != nil {
-		return step.Result{}, err
-	}
-	wanted, err := t.recordedObjects()
-	if err != nil {
-		return step.Result{}, err
-	}
-	for _, want := range wanted {
-		live, err := t.Client.Find(ctx, want.Kind, want.Key())
-		if err != nil {
+
+	for _, want := range s.recordedObjects() {
+		live, err := resource.Read(ctx, s.Client, want.Object)
+		if err != nil && !errors.Is(err, resource.ErrNotInstalled) {
 			return step.Result{}, err
 		}
-		_, labelled := owner.Read(want.Kind, live)
-		free := adopting && live != nil && !labelled && (owner.ComponentOf(want.Body) != owner.Kubeconfig || survey.LeadsTo(cluster, live))
-		if t.me.Owns(want.Kind, live) || !free && !t.mine(want.Kind, live) {
+		_, labelled := bridge.MakerOf(live)
+		free := adopting && live != nil && !labelled && (!isKubeconfig(want.Object) || bridge.LeadsTo(cluster, live.(*corev1.Secret)))
+		if s.me.Made(live) || !free && !s.me.Mine(live) {
 			continue
 		}
-		stamp := desired.New(want.Kind, want.Key(), want.Body.GetLabels(), map[string]any{})
-		if _, err := t.Client.Patch(ctx, want.Kind, live, stamp.Patch(live, stamp.Differences(live))); err != nil {
+		if _, err := resource.Patch(ctx, s.Client, live, func(object client.Object) {
+			object.SetLabels(labels.Merge(object.GetLabels(), want.Object.GetLabels()))
+			s.me.Stamp(object)
+		}); err != nil {
 			return step.Result{}, err
 		}
-		t.wrote(want.Kind, "TakenOver", "Took over %s.", want)
+		s.wrote(live, "TakenOver", "Took over "+want.String()+".")
 	}
-	return t.done(), nil
+	return s.done(), nil
 }
 
-// recordedObjects gives the kind, name and labels of all that the record calls ours, the HostedCluster first.
-func (t *task) recordedObjects() ([]desired.Object, error) {
-	cluster, err := t.build.HostedCluster()
-	objects := append([]desired.Object{
-		cluster,
-		t.build.NodePool(t.record.Release, nil),
-		t.build.Override(t.record.Release),
-		t.build.Kubeconfig(t.record.Kubeconfig, nil),
-	}, t.build.MetalLB()...)
-	for _, credential := range desired.Credentials {
-		if !credential.In(t.record).Foreign {
-			objects = append(objects, t.build.Copy(credential, nil))
+// recordedObjects gives the kind, name and labels of all that the state calls ours, the HostedCluster first.
+func (s *scope) recordedObjects() []resource.Desired {
+	objects := append([]resource.Desired{
+		s.build.HostedCluster(bridge.ClusterOptions{}),
+		s.build.NodePool(s.state.Release),
+		s.build.Override(s.state.Release),
+		s.build.Kubeconfig(s.state.Kubeconfig, nil),
+	}, s.build.MetalLB()...)
+	for _, credential := range bridge.Credentials {
+		if !credential.In(s.state).Foreign {
+			objects = append(objects, s.build.Copy(credential, nil))
 		}
 	}
-	if !t.record.EtcdKey.Foreign {
-		objects = append(objects, t.build.EtcdKey(nil))
+	if !s.state.EtcdKey.Foreign {
+		objects = append(objects, s.build.EtcdKey(nil))
 	}
-	return objects, err
+	return objects
 }

@@ -1,75 +1,61 @@
-package activities
+package bridge
 
 import (
 	"cmp"
 	"context"
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/activities/step"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/applied"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/desired"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/kube"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/survey"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/bridge"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/hypershift"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/resource"
 )
 
-func (t *task) upgradeControlPlane(ctx context.Context) (step.Result, error) {
-	cluster, err := t.cluster(ctx)
+func (s *scope) upgradeControlPlane(ctx context.Context) (step.Result, error) {
+	cluster, err := s.cluster(ctx)
 	if err != nil {
 		return step.Result{}, err
 	}
-	if t.build.ReleaseChangedOutside(cluster.Object) {
-		return resultOf(survey.ReleaseChangedOutside(cluster.Object, t.record)), nil
+	if changed := s.state.CheckRelease(cluster); changed != nil {
+		return step.Held(changed), nil
 	}
-	want, err := t.build.HostedCluster()
-	if err != nil {
+	want := resource.Want(&hypershift.HostedCluster{ObjectMeta: resource.Meta(resource.KeyOf(cluster), nil)},
+		func(cluster *hypershift.HostedCluster) { cluster.Spec.Release.Image = s.state.Release.Image })
+	if _, err := s.apply(ctx, want, cluster); err != nil {
 		return step.Result{}, err
 	}
-	want.Owned = []desired.Path{desired.ReleasePath}
-	if _, err := t.apply(ctx, want, cluster.Object); err != nil {
-		return step.Result{}, err
-	}
-	t.record.Replaces = ""
-	return t.done(), t.save(ctx)
+	s.state.Replaces = ""
+	return s.done(), nil
 }
 
-func (t *task) waitForUpgrade(ctx context.Context) (step.Result, error) {
-	cluster, err := t.cluster(ctx)
-	if err != nil {
-		return step.Result{}, err
+// upgraded gives the cluster once its control plane runs the state's release.
+func (s *scope) upgraded(ctx context.Context) (*hypershift.HostedCluster, error) {
+	cluster, err := s.cluster(ctx)
+	if err != nil || s.state.Replaces != "" {
+		return nil, cmp.Or(err, step.ErrSuperseded)
 	}
-	target := t.record.Release
-	if t.record.Replaces != "" {
-		return step.Superseded(), nil
-	}
-	if t.build.ReleaseChangedOutside(cluster.Object) {
-		return resultOf(survey.ReleaseChangedOutside(cluster.Object, t.record)), nil
-	}
-	if why := survey.Health(cluster, t.record); why != nil && cluster.Observed() {
-		return resultOf(why), nil
-	}
-	if !cluster.RolledOut(target.Version) {
-		return step.Waiting(v1alpha1.ReasonProgressing, "Waiting for the control plane of %s to finish rolling out %s; HyperShift aims at %s.",
-			cluster, target.Version, cmp.Or(cluster.Accepted(), "no version yet")), nil
-	}
-	return step.Done("The control plane runs %s.", target.Version), nil
+	return cluster, bridge.Upgraded(cluster, s.state).Err()
+}
+
+func (s *scope) waitForUpgrade(ctx context.Context) (step.Result, error) {
+	_, err := s.upgraded(ctx)
+	return step.Done("The control plane runs %s.", s.state.Release.Version), err
 }
 
 // upgradeNodePool changes the release and the override in one patch, so that no mixed ignition is ever served.
-// It does not wait for the NodePool, which stays invalid after a minor upgrade until the DPUs have followed.
-func (t *task) upgradeNodePool(ctx context.Context) (step.Result, error) {
-	if result, err := t.waitForUpgrade(ctx); err != nil || result.Outcome != step.OutcomeDone {
-		return result, err
-	}
-	if err := t.ensure(ctx, t.build.Override(t.record.Release)); err != nil {
-		return step.Result{}, err
-	}
-	live, err := t.Client.Get(ctx, kube.NodePool, t.build.Local(t.record.NodePool))
+func (s *scope) upgradeNodePool(ctx context.Context) (step.Result, error) {
+	cluster, err := s.upgraded(ctx)
 	if err != nil {
 		return step.Result{}, err
 	}
-	if _, err := t.apply(ctx, t.build.NodePool(t.record.Release, live), live); err != nil {
+	if s.state.NodePoolMustWait(cluster) {
+		return step.Done("The NodePool stays on %s until HyperShift would take %s there.", s.state.NodePoolRelease.Version, s.state.Release.Version), nil
+	}
+	if err := s.ensure(ctx, s.build.Override(s.state.Release)); err != nil {
 		return step.Result{}, err
 	}
-	t.record.NodePoolRelease = applied.Release{}
-	return t.done(), t.save(ctx)
+	if err := s.applyNodePool(ctx, func(*hypershift.NodePool) bridge.Release { return s.state.Release }); err != nil {
+		return step.Result{}, err
+	}
+	s.state.NodePoolRelease = bridge.Release{}
+	return s.done(), nil
 }

@@ -40,6 +40,13 @@ func (r *Run[T]) Observed(observation Observation[T]) bool {
 	return observation.Plan.Matches(r.Call)
 }
 
+// Observing belongs just before a snapshot is loaded. It spares the signal for any change that came before the attempt began.
+func (r *Run[T]) Observing() {
+	if r.runner.Observing != nil {
+		r.runner.Observing(resource.KeyOf(r.Resource), r.began)
+	}
+}
+
 // CacheServes says whether an observation may be tried on the cache first.
 func (r *Run[T]) CacheServes() bool { return r.Leads() && !r.live }
 
@@ -52,9 +59,7 @@ func (r *Run[T]) observe(ctx context.Context, harmless func(Plan) bool) error {
 		}
 		return err
 	}
-	if r.runner.Observing != nil {
-		r.runner.Observing(resource.KeyOf(r.Resource), r.began)
-	}
+	r.Observing()
 	if r.CacheServes() && through(r.Cache) == nil && harmless(r.observation.Plan) {
 		reported := r.Resource.DeepCopyObject().(T)
 		if r.observation.Report(reported); !r.Store.Rules.Worsens(r.Resource.GetProgress(), reported.GetProgress()) {

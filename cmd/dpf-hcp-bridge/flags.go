@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/url"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -18,14 +19,14 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/kube"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/owner"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/resource"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/version"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/kinds"
 )
 
 type settings struct {
 	kubeconfig                    string
-	namespaces                    owner.Namespaces
+	namespaces                    resource.Namespaces
 	hostedAPI                     string
 	leaderElect                   bool
 	metricsAddress, probeAddress  string
@@ -33,11 +34,11 @@ type settings struct {
 	taskQueue, temporalUI         string
 	logLevel, logFormat           string
 	checkInterval, requestTimeout time.Duration
-	provisioning                  bool
+	features                      map[*kinds.Feature]*bool
 }
 
 func runCommand() *cobra.Command {
-	var s settings
+	s := settings{features: map[*kinds.Feature]*bool{}}
 	command := &cobra.Command{
 		Use:   "run",
 		Short: "Run the Temporal worker and, in the leader, the watcher",
@@ -55,9 +56,9 @@ TEMPORAL_API_KEY_FILE and TEMPORAL_TLS_*.`,
 	}
 	flags := command.Flags()
 	flags.StringVar(&s.kubeconfig, "kubeconfig", "", "kubeconfig of the management cluster (default: KUBECONFIG, else in-cluster)")
-	flags.StringVar(&s.namespaces.Own, "namespace", cmp.Or(os.Getenv("POD_NAMESPACE"), owner.DefaultNamespaces.Own), "namespace of the image map and the Leases")
-	flags.StringVar(&s.namespaces.MetalLB, "metallb-namespace", owner.DefaultNamespaces.MetalLB, "namespace in which MetalLB runs")
-	flags.StringVar(&s.namespaces.DPF, "dpf-namespace", owner.DefaultNamespaces.DPF, "namespace in which DPF runs")
+	flags.StringVar(&s.namespaces.Own, "namespace", cmp.Or(os.Getenv("POD_NAMESPACE"), resource.DefaultNamespaces.Own), "namespace of the image map and the Leases")
+	flags.StringVar(&s.namespaces.MetalLB, "metallb-namespace", resource.DefaultNamespaces.MetalLB, "namespace in which MetalLB runs")
+	flags.StringVar(&s.namespaces.DPF, "dpf-namespace", resource.DefaultNamespaces.DPF, "namespace in which DPF runs")
 	flags.StringVar(&s.hostedAPI, "hosted-api", "auto", "how a hosted API is reached: service, kubeconfig, or auto for service in a pod")
 	flags.BoolVar(&s.leaderElect, "leader-elect", false, "elect a leader, for running several replicas")
 	flags.StringVar(&s.metricsAddress, "metrics-bind-address", ":8080", "address of /metrics; 0 is off")
@@ -67,10 +68,19 @@ TEMPORAL_API_KEY_FILE and TEMPORAL_TLS_*.`,
 	flags.StringVar(&s.temporalUI, "temporal-ui-url", "", "address of the Temporal UI, for links in status")
 	flags.StringVar(&s.logLevel, "log-level", "info", "debug, info, warn or error")
 	flags.StringVar(&s.logFormat, "log-format", "json", "json or console")
-	flags.DurationVar(&s.checkInterval, "workflow-check-interval", 30*time.Second, "how often each workflow is checked for having closed or got stuck")
+	flags.DurationVar(&s.checkInterval, "workflow-check-interval", 30*time.Second, "how often the workflows are checked for having closed or got stuck")
 	flags.DurationVar(&s.requestTimeout, "request-timeout", 10*time.Second, "limit on one request to the management API, and so on how late a write can land")
-	flags.BoolVar(&s.provisioning, "provisioning", false, "also provision DPUs, from DPUProfiles and DPUHosts")
+	for _, kind := range kinds.All {
+		if feature := kind.Feature; feature != nil && s.features[feature] == nil {
+			s.features[feature] = flags.Bool(feature.Flag, false, feature.Usage)
+		}
+	}
 	return command
+}
+
+// kinds lists those that are on. Nothing of the others runs or is watched.
+func (s settings) kinds() []kinds.Kind {
+	return slices.DeleteFunc(slices.Clone(kinds.All), func(kind kinds.Kind) bool { return kind.Feature != nil && !*s.features[kind.Feature] })
 }
 
 func (s settings) check() error {
@@ -123,6 +133,6 @@ func (s settings) restConfig() (*rest.Config, error) {
 	if err != nil {
 		return nil, fmt.Errorf("finding the management cluster (outside a pod, give --kubeconfig or KUBECONFIG): %w", err)
 	}
-	config.UserAgent = kube.FieldManager + "/" + version.Version
+	config.UserAgent = resource.FieldManager + "/" + version.Version
 	return config, nil
 }

@@ -4,16 +4,15 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-logr/logr"
 	"go.temporal.io/sdk/client"
 	temporallog "go.temporal.io/sdk/log"
-	"go.temporal.io/sdk/worker"
 	"golang.org/x/sync/errgroup"
 	"google.golang.org/grpc"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/record"
@@ -24,18 +23,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/activities"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/feed"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/activities/step"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/hosted"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/kube"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/metrics"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/status"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/survey"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/resource"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/temporalconn"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/version"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/kinds"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/watcher"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/workflows"
 )
 
 const (
@@ -45,21 +40,12 @@ const (
 	eventBurst = 200
 )
 
-// process is what the parts of the product share.
 type process struct {
 	settings
-	log      logr.Logger
-	source   *feed.Source
-	events   record.EventRecorder
-	surveyor *survey.Surveyor
-	cache    *survey.Cache
-	temporal *watcher.Temporal
-
-	// registrations put workflows and activities on each new worker.
-	registrations []func(worker.Worker)
-	// shared feeds run in every replica, and watchers in the leader.
-	shared   []feed.Feed
-	watchers []func(context.Context) error
+	kinds.Process
+	log     logr.Logger
+	running []kinds.Running
+	leads   atomic.Bool
 }
 
 func run(ctx context.Context, s settings) error {
@@ -80,9 +66,13 @@ func run(ctx context.Context, s settings) error {
 	if err := p.connectTemporal(); err != nil {
 		return err
 	}
-	defer p.temporal.Client.Close()
-	p.addBridges()
-	log.Info("Starting", "version", version.Version, "temporal", p.temporal.Address, "provisioning", s.provisioning)
+	defer p.Temporal.Client.Close()
+	var names []string
+	p.Kinds = s.kinds()
+	for _, kind := range p.Kinds {
+		p.running, names = append(p.running, kind.Setup(&p.Process)), append(names, resource.KindOf(kind.Object).Kind)
+	}
+	log.Info("Starting", "version", version.Version, "temporal", p.Temporal.Address, "kinds", names)
 	return p.serve(ctx, config)
 }
 
@@ -91,16 +81,11 @@ func (p *process) connectKubernetes(config *rest.Config) error {
 	if err != nil {
 		return fmt.Errorf("--hosted-api: %w", err)
 	}
-	management, err := kube.NewClient(config, p.requestTimeout)
+	live, err := resource.NewClient(config, p.requestTimeout)
 	if err != nil {
 		return err
 	}
-	if p.source, err = feed.NewSource(config, p.log); err != nil {
-		return err
-	}
-	p.cache = survey.NewCache(p.source, management, p.namespaces.MetalLB)
-	p.shared = append(p.shared, p.cache.PoolTable, p.cache.DPUTable)
-	p.surveyor = &survey.Surveyor{Client: management, Namespaces: p.namespaces, Lists: p.cache, Hosted: hosted.NewClients(mode)}
+	p.Cache = &watcher.Cache{Live: live, Log: p.log}
 
 	config = rest.CopyConfig(config)
 	config.QPS, config.Timeout = -1, p.requestTimeout
@@ -108,13 +93,13 @@ func (p *process) connectKubernetes(config *rest.Config) error {
 	if err != nil {
 		return err
 	}
-	scheme := runtime.NewScheme()
-	if err := v1alpha1.AddToScheme(scheme); err != nil {
-		return err
-	}
 	broadcaster := record.NewBroadcaster(record.WithCorrelatorOptions(record.CorrelatorOptions{BurstSize: eventBurst, QPS: 1}))
 	broadcaster.StartRecordingToSink(&typedcorev1.EventSinkImpl{Interface: core.Events("")})
-	p.events = broadcaster.NewRecorder(scheme, corev1.EventSource{Component: kube.FieldManager})
+	p.Env = step.Env{
+		Client: live, Cache: p.Cache, Leads: p.leads.Load, Hosted: hosted.NewClients(mode),
+		Events: broadcaster.NewRecorder(resource.Scheme, corev1.EventSource{Component: resource.FieldManager}),
+		Log:    p.log, Namespaces: p.namespaces, RequestTimeout: p.requestTimeout,
+	}
 	return nil
 }
 
@@ -127,26 +112,11 @@ func (p *process) connectTemporal() error {
 	if options.MetricsHandler, err = metrics.TemporalHandler(); err != nil {
 		return err
 	}
-	p.temporal = &watcher.Temporal{Address: options.HostPort, Namespace: options.Namespace, UI: p.temporalUI, Log: p.log}
+	p.Temporal = &watcher.Temporal{Address: options.HostPort, Namespace: options.Namespace, UI: p.temporalUI, Log: p.log, CheckInterval: p.checkInterval}
 	options.Logger = temporallog.NewStructuredLogger(slog.New(logr.ToSlogHandler(p.log.WithName("temporal"))))
-	options.ConnectionOptions.DialOptions = append(options.ConnectionOptions.DialOptions, grpc.WithChainUnaryInterceptor(p.temporal.Intercept))
-	p.temporal.Client, err = client.NewLazyClient(options)
+	options.ConnectionOptions.DialOptions = append(options.ConnectionOptions.DialOptions, grpc.WithChainUnaryInterceptor(p.Temporal.Intercept))
+	p.Temporal.Client, err = client.NewLazyClient(options)
 	return err
-}
-
-func (p *process) addBridges() {
-	store := status.Bridges(p.surveyor.Client, p.events)
-	steps := &activities.Bridge{Surveyor: p.surveyor, Store: store, Log: p.log, RequestTimeout: p.requestTimeout}
-	p.registrations = append(p.registrations, func(w worker.Worker) {
-		workflows.Register(w)
-		steps.Register(w)
-	})
-	bridges := watcher.NewBridges(p.source, p.surveyor, p.cache, store, p.temporal, p.checkInterval)
-	p.watchers = append(p.watchers, bridges.Run)
-	metrics.WatchBridges(bridges.All)
-	if p.provisioning {
-		p.addProvisioning(steps, bridges)
-	}
 }
 
 func (p *process) serve(ctx context.Context, config *rest.Config) error {
@@ -172,13 +142,15 @@ func (p *process) serve(ctx context.Context, config *rest.Config) error {
 		return err
 	}
 
-	named := make(chan struct{})
+	started := make(chan struct{})
 	if err := mgr.Add(everyReplica(func(ctx context.Context) error {
 		if !p.nameTaskQueue(ctx) {
 			return nil
 		}
-		close(named)
-		feed.Start(ctx, p.shared...)
+		if err := p.Cache.Start(ctx, config); err != nil && ctx.Err() == nil {
+			return err
+		}
+		close(started)
 		p.work(ctx)
 		return nil
 	})); err != nil {
@@ -186,7 +158,7 @@ func (p *process) serve(ctx context.Context, config *rest.Config) error {
 	}
 	if err := mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
 		select {
-		case <-named:
+		case <-started:
 			return p.watch(ctx)
 		case <-ctx.Done():
 			return nil
@@ -198,10 +170,12 @@ func (p *process) serve(ctx context.Context, config *rest.Config) error {
 }
 
 func (p *process) watch(ctx context.Context) error {
-	p.temporal.Start(ctx)
+	p.Temporal.Start(ctx)
 	group, ctx := errgroup.WithContext(ctx)
-	for _, watch := range p.watchers {
-		group.Go(func() error { return watch(ctx) })
+	p.leads.Store(true)
+	defer p.leads.Store(false)
+	for _, kind := range p.running {
+		group.Go(func() error { return kind.Controller(ctx) })
 	}
 	return group.Wait()
 }

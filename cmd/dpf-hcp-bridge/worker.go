@@ -3,11 +3,15 @@ package main
 import (
 	"context"
 	"errors"
+	"sync"
 	"time"
 
+	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/worker"
+	corev1 "k8s.io/api/core/v1"
 
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/kube"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/activities/step"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/resource"
 )
 
 const retryPause = 2 * time.Second
@@ -25,15 +29,18 @@ var workerOptions = worker.Options{
 	DeadlockDetectionTimeout: 8 * time.Second,
 }
 
+// slots says how many steps of each further queue run at once. They mostly wait for an answer, and so cost little.
+var slots = map[step.Queue]int{step.QueueRemote: 64, step.QueuePower: 1024}
+
 // nameTaskQueue derives the default from the cluster's identity: two clusters on one queue
 // would take each other's steps, and find each other's bridges gone. It is false if ctx ends first.
 func (p *process) nameTaskQueue(ctx context.Context) bool {
-	p.temporal.TaskQueue = p.taskQueue
-	for p.temporal.TaskQueue == "" {
-		system, err := p.surveyor.Client.Get(ctx, kube.Namespace, kube.Key{Name: "kube-system"})
+	p.Temporal.TaskQueue = p.taskQueue
+	for p.Temporal.TaskQueue == "" {
+		system, err := resource.Get[corev1.Namespace](ctx, p.Env.Client, resource.Key{Name: "kube-system"})
 		if system != nil {
 			uid := string(system.GetUID())
-			p.temporal.TaskQueue = "dpf-hcp-bridge-" + uid[:min(len(uid), 8)]
+			p.Temporal.TaskQueue = "dpf-hcp-bridge-" + uid[:min(len(uid), 8)]
 			break
 		}
 		if err == nil {
@@ -47,12 +54,29 @@ func (p *process) nameTaskQueue(ctx context.Context) bool {
 	return true
 }
 
-// work keeps a worker running until ctx ends, through any outage of Temporal.
+// work keeps a worker running on each queue that a step names, until ctx ends.
 func (p *process) work(ctx context.Context) {
+	queues := map[step.Queue]bool{"": true}
+	for _, kind := range p.Kinds {
+		for _, steps := range kind.Workflow.Operations {
+			for _, spec := range steps {
+				queues[spec.Queue] = true
+			}
+		}
+	}
+	var workers sync.WaitGroup
+	for queue := range queues {
+		workers.Go(func() { p.workOn(ctx, queue) })
+	}
+	workers.Wait()
+}
+
+// workOn outlasts any outage of Temporal.
+func (p *process) workOn(ctx context.Context, queue step.Queue) {
 	for last := ""; ; {
-		err := p.workOnce(ctx)
-		if ctx.Err() == nil && err.Error() != last {
-			p.log.Error(err, "The Temporal worker cannot run; will retry", "address", p.temporal.Address, "namespace", p.temporal.Namespace)
+		err := p.workOnce(ctx, queue)
+		if ctx.Err() == nil && err.Error() != last && queue == "" {
+			p.log.Error(err, "The Temporal worker cannot run; will retry", "address", p.Temporal.Address, "namespace", p.Temporal.Namespace)
 			last = err.Error()
 		}
 		if !pause(ctx) {
@@ -61,14 +85,24 @@ func (p *process) work(ctx context.Context) {
 	}
 }
 
-func (p *process) workOnce(ctx context.Context) error {
+func (p *process) workOnce(ctx context.Context, queue step.Queue) error {
 	fatal := make(chan error, 1)
 	options := workerOptions
 	options.OnFatalError = func(err error) { fatal <- err }
-	w := worker.New(p.temporal.Client, p.temporal.TaskQueue, options)
-	for _, register := range p.registrations {
-		register(w)
+	if queue != "" {
+		options.DisableWorkflowWorker, options.MaxConcurrentActivityExecutionSize, options.MaxConcurrentActivityTaskPollers = true, slots[queue], 2
 	}
+	w := worker.New(p.Temporal.Client, p.Temporal.TaskQueue+string(queue), options)
+	for i, kind := range p.Kinds {
+		if queue == "" {
+			kind.Workflow.Register(w)
+		}
+		// Every queue has them all: release 0.1.0 scheduled each step on the main one.
+		for name, function := range p.running[i].Activities {
+			w.RegisterActivityWithOptions(function, activity.RegisterOptions{Name: name})
+		}
+	}
+
 	started := make(chan error, 1)
 	go func() { started <- w.Start() }()
 	select {

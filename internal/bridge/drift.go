@@ -23,7 +23,7 @@ type Drift struct {
 func (p *planner) inspect(state *State) {
 	if p.bridge.Spec.OCPReleaseImage == state.Release.Image {
 		p.report(state.CheckRelease(p.cluster))
-		p.report(state.CheckPayload(p.cluster))
+		p.report(state.checkPayload(p.cluster))
 	}
 	p.inspectEtcdKey(state)
 	if state.Applying != "" {

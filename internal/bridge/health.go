@@ -8,18 +8,18 @@ import (
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/resource"
 )
 
-// Health says why a cluster is not yet, or no longer, what a state asks for, leaving its version aside.
-func Health(cluster *hypershift.HostedCluster, state *State) *resource.Problem {
+// health says why a cluster is not yet, or no longer, what a state asks for, leaving its version aside.
+func health(cluster *hypershift.HostedCluster, state *State) *resource.Problem {
 	if blocker, firm := cluster.Blocker(); blocker != "" {
 		problem := blocked(clusterCondition, v1alpha1.ReasonHostedClusterBlocked, "HyperShift cannot go on with %s: %s. Fix that; the bridge keeps watching.", cluster, blocker)
 		problem.Transient = !firm
 		return problem
 	}
-	return Serving(cluster, state)
+	return serving(cluster, state)
 }
 
-// Serving is Health without HyperShift's blockers: it asks only for an API at the right address.
-func Serving(cluster *hypershift.HostedCluster, state *State) *resource.Problem {
+// serving is health without HyperShift's blockers: it asks only for an API at the right address.
+func serving(cluster *hypershift.HostedCluster, state *State) *resource.Problem {
 	if wrong := checkEndpoint(cluster, state); wrong != nil {
 		return wrong
 	}
@@ -52,8 +52,8 @@ func Unavailable(cluster *hypershift.HostedCluster) *resource.Problem {
 	return transient(clusterCondition, v1alpha1.ReasonHostedClusterUnavailable, "Waiting for %s to become available: %s%s", cluster, cluster.WhyUnavailable(), advice(cluster))
 }
 
-// AtVersion says that the control plane has yet to reach the state's version.
-func AtVersion(cluster *hypershift.HostedCluster, state *State) *resource.Problem {
+// atVersion says that the control plane has yet to reach the state's version.
+func atVersion(cluster *hypershift.HostedCluster, state *State) *resource.Problem {
 	if !cluster.Behind(state.Release.Version) {
 		return nil
 	}
@@ -66,7 +66,7 @@ func Upgraded(cluster *hypershift.HostedCluster, state *State) *resource.Problem
 	if changed := state.CheckRelease(cluster); changed != nil {
 		return changed
 	}
-	if unhealthy := Health(cluster, state); unhealthy != nil && cluster.Observed() {
+	if unhealthy := health(cluster, state); unhealthy != nil && cluster.Observed() {
 		return unhealthy
 	}
 	if cluster.RolledOut(state.Release.Version) {
@@ -89,4 +89,19 @@ func catalogAdvice(cluster *hypershift.HostedCluster) string {
 		return ". If this site cannot pull the default OLM catalogs, set spec.disableDefaultCatalogSources to true"
 	}
 	return ""
+}
+
+// Started says what a cluster still lacks of serving as the state asks, or gives nil.
+func Started(cluster *hypershift.HostedCluster, state *State) *resource.Problem {
+	why := health(cluster, state)
+	if state.Upgrading {
+		// HyperShift's blockers and the version are the upgrade's business.
+		why = serving(cluster, state)
+	} else if !state.WasAvailable && state.CheckRelease(cluster) == nil {
+		why = cmp.Or(why, atVersion(cluster, state))
+	}
+	if why == nil && !cluster.Observed() {
+		why = transient("", v1alpha1.ReasonProgressing, "Waiting for HyperShift to take up the new spec of %s.", cluster)
+	}
+	return cmp.Or(state.checkPayload(cluster), why)
 }

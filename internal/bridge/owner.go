@@ -137,6 +137,14 @@ func (o Owner) LabelsFor(component Component) map[string]string {
 	return labels
 }
 
+// Unlabel takes the bridge's marks off an object.
+func (o Owner) Unlabel(object client.Object) {
+	for key := range o.LabelsFor("") {
+		delete(object.GetLabels(), key)
+	}
+	delete(object.GetAnnotations(), annotationRevision)
+}
+
 // annotationRevision gives the revision of the state from which an object was last written.
 const annotationRevision = "dpfhcp.io/revision"
 

@@ -1,4 +1,4 @@
-package owner_test
+package bridge_test
 
 import (
 	"strings"

@@ -9,7 +9,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/activities/step"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/dpf"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/hypershift"
@@ -104,11 +103,11 @@ func (p *planner) summarize() {
 	p.condition(v1alpha1.ConditionSecretsValid, nil, "The pull secret and the SSH key are valid.")
 	p.condition(v1alpha1.ConditionBlueFieldImageResolved, nil, "OpenShift %s goes with the BlueField image %s.", p.desired.Release.Version, p.desired.Release.BlueFieldImage)
 	if p.bridge.Spec.ExposeThroughLoadBalancer {
-		p.condition(v1alpha1.ConditionMetalLBConfigured, p.metalLBState(), "%s", MetalLBMessage(p.namespaces, cmp.Or(state, p.desired)))
+		p.condition(v1alpha1.ConditionMetalLBConfigured, p.metalLBState(), "%s", metalLBMessage(p.namespaces, cmp.Or(state, p.desired)))
 	} else {
 		resource.SetCondition(&found.Progress, p.bridge.Generation, v1alpha1.ConditionMetalLBConfigured, true, v1alpha1.ReasonNotRequired, "The API is published on a node port.")
 	}
-	p.condition(clusterCondition, p.clusterState(), "%s", AvailableMessage(p.bridge))
+	p.condition(clusterCondition, p.clusterState(), "%s", availableMessage(p.bridge))
 	var pending *resource.Problem
 	if !injected {
 		pending = p.whyNotInjected()
@@ -116,13 +115,13 @@ func (p *planner) summarize() {
 	p.condition(v1alpha1.ConditionKubeconfigInjected, pending, "%s", InjectedMessage(p.bridge, p.namedKubeconfig()))
 }
 
-// MetalLBMessage is the message of MetalLBConfigured when it is True.
-func MetalLBMessage(namespaces resource.Namespaces, state *State) string {
+// metalLBMessage is the message of MetalLBConfigured when it is True.
+func metalLBMessage(namespaces resource.Namespaces, state *State) string {
 	return fmt.Sprintf("%s holds %s for the hosted API.", resource.Name[metallb.IPAddressPool](resource.Key{Namespace: namespaces.MetalLB, Name: state.Pool}), state.VIP)
 }
 
-// AvailableMessage is the message of HostedClusterAvailable when it is True.
-func AvailableMessage(bridge *v1alpha1.DPFHCPBridge) string {
+// availableMessage is the message of HostedClusterAvailable when it is True.
+func availableMessage(bridge *v1alpha1.DPFHCPBridge) string {
 	return resource.Name[hypershift.HostedCluster](HostedClusterKey(bridge)) + " is available."
 }
 
@@ -170,11 +169,11 @@ func (p *planner) clusterState() *resource.Problem {
 	// The address is MetalLBConfigured's business.
 	anywhere := state.Copy()
 	anywhere.VIP = ""
-	if unhealthy := Health(p.cluster, anywhere); unhealthy != nil {
+	if unhealthy := health(p.cluster, anywhere); unhealthy != nil {
 		return unhealthy
 	}
 	if !state.Upgrading && p.cluster.Spec.Release.Image == state.Release.Image {
-		return AtVersion(p.cluster, state)
+		return atVersion(p.cluster, state)
 	}
 	return nil
 }

@@ -120,8 +120,8 @@ func checkArchitecture(image, architecture string) *resource.Problem {
 		"The release %s is for %s alone, and DPUs are Arm. Set spec.ocpReleaseImage to the -multi release of that version.", image, architecture)
 }
 
-// CheckPayload keeps DPF from a new cluster whose release has turned out to be one that no DPU can run.
-func (s *State) CheckPayload(cluster *hypershift.HostedCluster) *resource.Problem {
+// checkPayload keeps DPF from a new cluster whose release has turned out to be one that no DPU can run.
+func (s *State) checkPayload(cluster *hypershift.HostedCluster) *resource.Problem {
 	if s.Opening != v1alpha1.OperationCreate || s.Injected {
 		return nil
 	}

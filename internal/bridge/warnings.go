@@ -25,7 +25,7 @@ func (p *planner) warn() {
 
 	if running := p.state != nil && p.ownsCluster(); running {
 		image := p.cluster.Spec.Release.Image
-		if unfit := checkArchitecture(image, cmp.Or(p.cluster.Architecture(), release.Architecture(image))); unfit != nil && state.CheckPayload(p.cluster) == nil {
+		if unfit := checkArchitecture(image, cmp.Or(p.cluster.Architecture(), release.Architecture(image))); unfit != nil && state.checkPayload(p.cluster) == nil {
 			add(unfit.Reason, "%s", unfit.Message)
 		}
 		if p.cluster.Paused() {

@@ -1,21 +1,28 @@
-package watcher
+package bridge
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/activities/step"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/applied"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/bridge"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/dpf"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/hosted"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/kube"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/workflows/engine"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/hypershift"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/resource"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/watcher"
 )
 
 const (
@@ -30,35 +37,48 @@ const (
 
 // approvals keeps a watch on each hosted cluster, and signals the child workflow that approves its CSRs.
 type approvals struct {
-	bridges *Bridges
-	queue   workqueue.TypedRateLimitingInterface[kube.Key]
+	bridges *controller
+	queue   workqueue.TypedRateLimitingInterface[resource.Key]
+
+	leading atomic.Bool
 
 	lock    sync.Mutex
-	watches map[kube.Key]*hostedWatch
+	watches map[resource.Key]*hostedWatch
 }
 
 type hostedWatch struct {
 	uid     types.UID
 	cluster *hosted.Cluster
 	stop    context.CancelFunc
-	// news holds one token however many changes there were.
-	news    chan struct{}
+	// pending holds one token however many changes there were.
+	pending chan struct{}
 	changes atomic.Int32
 }
 
-func newApprovals(bridges *Bridges) *approvals {
+func newApprovals(bridges *controller) *approvals {
 	a := &approvals{
 		bridges: bridges,
-		queue:   workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[kube.Key](100*time.Millisecond, 10*time.Second)),
-		watches: map[kube.Key]*hostedWatch{},
+		queue:   workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[resource.Key](100*time.Millisecond, 10*time.Second)),
+		watches: map[resource.Key]*hostedWatch{},
 	}
-	bridges.cache.DPUTable.Subscribe(a.dpuChanged)
-	bridges.cache.DPUTable.OnGap(a.notifyAll)
-	bridges.Temporal.onChange(a.notifyAll)
+	cache := bridges.Cache
+	cache.Subscribe(watcher.Source{Object: &v1alpha1.DPFHCPBridge{}}, a.bridgeChanged)
+	cache.Subscribe(watcher.Source{Object: &dpf.DPU{}, Predicate: watcher.Differs(func(dpu *dpf.DPU) any { return dpu.View() })}, a.dpuChanged)
+	cache.Subscribe(watcher.Source{Object: &corev1.Secret{}}, a.wayChanged)
+	cache.Subscribe(watcher.Source{Object: &hypershift.HostedCluster{}, Predicate: watcher.Differs(func(cluster *hypershift.HostedCluster) any {
+		return []any{cluster.UID, cluster.Labels, cluster.Status.Kubeconfig}
+	})}, a.wayChanged)
+	cache.OnGap(func() {
+		a.reconnect(watcher.Everyone)
+		a.notifyAll()
+	})
+	bridges.Temporal.OnChange(a.notifyAll)
 	return a
 }
 
 func (a *approvals) run(ctx context.Context) {
+	a.leading.Store(true)
+	a.reconnect(watcher.Everyone)
 	for range connectWorkers {
 		go func() {
 			for key, closed := a.queue.Get(); !closed; key, closed = a.queue.Get() {
@@ -76,30 +96,51 @@ func (a *approvals) run(ctx context.Context) {
 	a.queue.ShutDown()
 }
 
-func (a *approvals) log(key kube.Key) logr.Logger {
+func (a *approvals) log(key resource.Key) logr.Logger {
 	log := a.bridges.Temporal.Log.WithValues("bridge", key.String())
-	if bridge, exists := a.bridges.Table.Get(key); exists && bridge.Status.Workflow != nil {
-		log = log.WithValues("workflowID", bridge.Status.Workflow.ID)
+	if object, exists := a.bridges.Get(key); exists && object.Status.Workflow != nil {
+		log = log.WithValues("workflowID", object.Status.Workflow.ID)
 	}
 	return log
 }
 
-// reconnect starts, replaces or ends a bridge's watch, as its kubeconfig calls for.
-func (a *approvals) reconnect(key kube.Key) { a.queue.Add(key) }
-
-func (a *approvals) reconnectAll() {
-	for key := range a.bridges.Table.All() {
-		a.reconnect(key)
+// reconnect starts, replaces or ends the watches of the bridges that have a reference, as their kubeconfig calls for.
+func (a *approvals) reconnect(reference string) {
+	if a.leading.Load() {
+		for _, object := range a.bridges.Referring(reference) {
+			a.queue.Add(resource.KeyOf(object))
+		}
 	}
 }
 
-func (a *approvals) connect(ctx context.Context, key kube.Key) error {
-	bridge, exists := a.bridges.Table.Get(key)
-	wanted := exists && applied.Injected(bridge)
+func (a *approvals) wayChanged(before, after client.Object) {
+	changed := cmp.Or(after, before)
+	if resource.KindOf(changed).Kind != "Secret" || strings.HasSuffix(changed.GetName(), "-admin-kubeconfig") {
+		a.reconnect(resource.Describe(changed))
+	}
+}
+
+func (a *approvals) bridgeChanged(old, current client.Object) {
+	before, _ := old.(*v1alpha1.DPFHCPBridge)
+	after, _ := current.(*v1alpha1.DPFHCPBridge)
+	switch key := resource.KeyOf(cmp.Or(current, old)); {
+	case !a.leading.Load():
+	case before == nil || after == nil || before.UID != after.UID || resource.Applied.Text(before) != resource.Applied.Text(after):
+		a.queue.Add(key)
+	case before.Generation != after.Generation:
+		// The allowed networks may have changed.
+		a.notify(key)
+	}
+}
+
+func (a *approvals) connect(ctx context.Context, key resource.Key) error {
+	object, exists := a.bridges.Get(key)
+	wanted := exists && bridge.Injected(object)
 	var cluster *hosted.Cluster
 	if wanted {
-		connection, _, err := a.bridges.surveyor.Connect(ctx, bridge)
-		if err != nil {
+		env := a.bridges.Runner.Env
+		connection, err := bridge.Loader{Reader: env.Cache, Hosted: env.Hosted}.Connect(ctx, object)
+		if _, noWay := errors.AsType[*resource.Problem](err); err != nil && !noWay {
 			return err
 		}
 		cluster = connection.Cluster
@@ -108,22 +149,19 @@ func (a *approvals) connect(ctx context.Context, key kube.Key) error {
 	a.lock.Lock()
 	defer a.lock.Unlock()
 	if old := a.watches[key]; old != nil {
-		if wanted && old.uid == bridge.UID && old.cluster == cluster {
+		if wanted && old.uid == object.UID && old.cluster == cluster {
 			return nil
 		}
 		old.stop()
 		delete(a.watches, key)
-		if !wanted || old.uid != bridge.UID {
-			a.bridges.surveyor.Hosted.Forget(old.uid)
-		}
 	}
 	if !wanted {
 		return nil
 	}
 	ctx, stop := context.WithCancel(ctx)
-	watch := &hostedWatch{uid: bridge.UID, cluster: cluster, stop: stop, news: make(chan struct{}, 1)}
+	watch := &hostedWatch{uid: object.UID, cluster: cluster, stop: stop, pending: make(chan struct{}, 1)}
 	a.watches[key] = watch
-	go a.relay(ctx, key, a.bridges.Definition.ID(refOf(bridge))+a.bridges.Definition.Child.IDSuffix, watch)
+	go a.relay(ctx, key, watch)
 	if cluster == nil {
 		// The child tells in status that there is no way to the cluster.
 		watch.notify()
@@ -136,43 +174,39 @@ func (a *approvals) connect(ctx context.Context, key kube.Key) error {
 func (w *hostedWatch) notify() {
 	w.changes.Add(1)
 	select {
-	case w.news <- struct{}{}:
+	case w.pending <- struct{}{}:
 	default:
 	}
 }
 
 // relay turns changes into signals. A child that is not running needs none: it begins with a full pass.
-func (a *approvals) relay(ctx context.Context, key kube.Key, child string, watch *hostedWatch) {
+func (a *approvals) relay(ctx context.Context, key resource.Key, watch *hostedWatch) {
 	for {
 		select {
 		case <-ctx.Done():
 			return
-		case <-watch.news:
+		case <-watch.pending:
 		}
 		gap := signalGap
 		if watch.changes.Swap(0) >= floodChanges {
 			gap = floodGap
 		}
-		if a.bridges.Temporal.signal(ctx, child, engine.SignalChanged) != nil {
+		if a.bridges.SignalChild(ctx, step.Ref{Namespace: key.Namespace, Name: key.Name, UID: watch.uid}) != nil {
 			time.AfterFunc(signalRetry, watch.notify)
 		}
-		if a.parentWaits(key) {
-			a.bridges.Notify(key)
+		if object, ok := a.bridges.Get(key); ok && parentWaits(object) {
+			a.bridges.Notify(0, resource.Describe(object))
 		}
 		time.Sleep(gap)
 	}
 }
 
 // parentWaits says whether an operation waits on the hosted cluster or the DPUs.
-func (a *approvals) parentWaits(key kube.Key) bool {
-	bridge, ok := a.bridges.Table.Get(key)
-	if !ok || bridge.Status.Operation == nil || bridge.Status.Operation.FinishedAt != nil {
-		return false
-	}
-	return a.bridges.waitsFor(key, v1alpha1.ReasonVIPMoveUnconfirmed, v1alpha1.ReasonHostedAPIUnreachable)
+func parentWaits(object *v1alpha1.DPFHCPBridge) bool {
+	return resource.CurrentStep(object.GetProgress()) != nil && waitsFor(object, v1alpha1.ReasonVIPMoveUnconfirmed, v1alpha1.ReasonHostedAPIUnreachable)
 }
 
-func (a *approvals) notify(key kube.Key) {
+func (a *approvals) notify(key resource.Key) {
 	a.lock.Lock()
 	defer a.lock.Unlock()
 	if watch := a.watches[key]; watch != nil {
@@ -188,11 +222,11 @@ func (a *approvals) notifyAll() {
 	}
 }
 
-func (a *approvals) dpuChanged(_ kube.Key, before, after *dpf.DPU) {
-	for _, dpu := range []*dpf.DPU{before, after} {
-		if dpu != nil {
-			for _, key := range a.bridges.Interested(Interest{Kind: kube.DPUCluster.Name, Key: dpu.Cluster}) {
-				a.notify(key)
+func (a *approvals) dpuChanged(before, after client.Object) {
+	for _, changed := range []client.Object{before, after} {
+		if dpu, ok := changed.(*dpf.DPU); ok && a.leading.Load() {
+			for _, object := range a.bridges.Referring(resource.Name[dpf.DPUCluster](dpu.View().Cluster)) {
+				a.notify(resource.KeyOf(object))
 			}
 		}
 	}

@@ -1,187 +1,185 @@
-package watcher
+// Package bridge says which changes matter to a bridge, and relays those in its hosted cluster.
+package bridge
 
 import (
-	"context"
-	"maps"
-	"net/netip"
 	"slices"
 	"time"
 
+	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/applied"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/claim"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/desired"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/feed"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/kube"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/address"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/bridge"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/dpf"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/hypershift"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/metallb"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/owner"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/status"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/survey"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/workflows"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/resource"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/watcher"
 )
 
-// unsettled bridges may wait for something that their spec does not name: a pool to shrink, a Node, a rival to go.
-var unsettled = Interest{Kind: "unsettled"}
+type controller = watcher.Controller[*v1alpha1.DPFHCPBridge]
 
-// Bridges watches all that bridges depend on.
-type Bridges struct {
-	*Keeper[*v1alpha1.DPFHCPBridge]
-	surveyor    *survey.Surveyor
-	cache       *survey.Cache
-	approvals   *approvals
-	dpuClusters *feed.Table[fingerprint]
-	feeds       []feed.Feed
+// contested is what bridges wait with until another's object goes.
+var contested = watcher.WaitingFor(
+	v1alpha1.ReasonDPUClusterInUse, v1alpha1.ReasonVIPConflict, v1alpha1.ReasonNamespaceTaken, v1alpha1.ReasonNameTaken, v1alpha1.ReasonAdoptionRefused,
+)
+
+// Setup adds a bridge's sources to its controller.
+func Setup(c *controller) {
+	namespaces := c.Runner.Env.Namespaces
+	c.References = func(object *v1alpha1.DPFHCPBridge) []string { return references(object, namespaces) }
+	c.Watch(
+		watcher.Source{Object: &dpf.DPUCluster{}, Delay: dpuClusterDelay, Predicate: watcher.Changed(func(before, after *dpf.DPUCluster) bool { return before.Status != after.Status })},
+		watcher.Source{Object: &hypershift.HostedCluster{}, Map: foreign, Delay: clusterDelay, Predicate: watcher.Changed(func(before, after *hypershift.HostedCluster) bool {
+			return !equality.Semantic.DeepEqual(before.Status, after.Status) || before.Annotations[hyperv1.ForceUpgradeToAnnotation] != after.Annotations[hyperv1.ForceUpgradeToAnnotation]
+		})},
+		watcher.Source{Object: &hypershift.HostedCluster{}, Delay: soon, Predicate: existence, Map: func(cluster client.Object) []string { return []string{namesake(cluster.GetName())} }},
+		watcher.Source{Object: &hypershift.NodePool{}, Map: foreign, Delay: ownersAloneSoon, Predicate: watcher.Changed[*hypershift.NodePool](nil),
+			Trim: func(pool client.Object) { pool.(*hypershift.NodePool).Status = hyperv1.NodePoolStatus{} }},
+		// Even one of ours may have let go of an address that another bridge waits for.
+		watcher.Source{Object: &metallb.IPAddressPool{}, Namespace: namespaces.MetalLB, Map: always(contested...), Predicate: watcher.Changed[*metallb.IPAddressPool](nil)},
+		watcher.Source{Object: &metallb.L2Advertisement{}, Namespace: namespaces.MetalLB, Map: foreign, Predicate: watcher.Changed[*metallb.L2Advertisement](nil)},
+		watcher.Source{Object: &corev1.Service{}, Selector: bridge.APIServiceLabels.AsSelector(), Delay: soon, Trim: trimService,
+			Predicate: watcher.Differs(func(service *corev1.Service) any { return service.Annotations[metallb.AnnotationPool] })},
+		watcher.Source{Object: &corev1.Secret{}, Map: func(secret client.Object) []string { return []string{secretsIn(secret.GetNamespace())} }},
+		watcher.Source{Object: &corev1.ConfigMap{}},
+		watcher.Source{Object: &coordinationv1.Lease{}, Namespace: namespaces.Own},
+		watcher.Source{Object: &corev1.Namespace{}, Predicate: watcher.Differs(func(namespace *corev1.Namespace) any { return namespace.DeletionTimestamp })},
+		watcher.Source{Object: &storagev1.StorageClass{}, Predicate: existence, Map: always(watcher.WaitingFor(v1alpha1.ReasonStorageClassNotFound)...)},
+		watcher.Source{Object: &corev1.Node{}, Trim: trimNode, Map: always(watcher.WaitingFor(v1alpha1.ReasonNotEnoughNodes, v1alpha1.ReasonVIPConflict)...),
+			Predicate: watcher.Differs(func(node *corev1.Node) any { return []any{node.Labels, node.Spec, node.Status} })},
+		watcher.Source{Object: &corev1.Node{}, Delay: soon, Map: always(watcher.Everyone), Predicate: watcher.Differs(func(node *corev1.Node) any {
+			return [2]bool{dpf.HoldsDPUs(node), metav1.HasLabel(node.ObjectMeta, corev1.LabelNodeExcludeBalancers)}
+		})},
+	)
+	c.Cache.Index(&hypershift.HostedCluster{}, bridge.NameField, func(cluster client.Object) []string { return []string{cluster.GetName()} })
+	c.Cache.Subscribe(watcher.Source{Object: &v1alpha1.DPFHCPBridge{}}, func(before, after client.Object) {
+		if before != nil && (after == nil || after.GetUID() != before.GetUID()) {
+			// Every replica may hold its admin key, and its claims may be free now.
+			c.Runner.Env.Hosted.Forget(before.GetUID())
+			c.Notify(0, contested...)
+		}
+	})
+	c.Beside = newApprovals(c).run
 }
 
-// NewBridges sets up the watches. The cache's tables are run by the caller, in every replica.
-func NewBridges(source *feed.Source, surveyor *survey.Surveyor, cache *survey.Cache,
-	store *status.Store[*v1alpha1.DPFHCPBridge], temporal *Temporal, checkInterval time.Duration,
-) *Bridges {
-	w := &Bridges{surveyor: surveyor, cache: cache}
-	w.Keeper = &Keeper[*v1alpha1.DPFHCPBridge]{
-		Store: store, Temporal: temporal, Definition: workflows.Bridge, CheckInterval: checkInterval,
-		Interests: w.interestsOf, NeedsChild: applied.Injected, Changed: recordLost,
+// references names what a bridge reads and that does not carry its labels, or may lose them unseen.
+func references(object *v1alpha1.DPFHCPBridge, namespaces resource.Namespaces) []string {
+	spec := object.Spec
+	local := func(name string) resource.Key { return resource.Key{Namespace: object.Namespace, Name: name} }
+	secret := resource.Name[corev1.Secret]
+	names := []string{
+		resource.Name[dpf.DPUCluster](bridge.DPUClusterKey(object)), resource.Name[corev1.ConfigMap](namespaces.ImageMap()),
+		resource.Name[hypershift.HostedCluster](local(spec.ClusterName)), resource.Name[hypershift.NodePool](local(spec.ClusterName)), namesake(spec.ClusterName),
+		resource.Name[corev1.Service](resource.Key{Namespace: bridge.ControlPlaneNamespace(object), Name: "kube-apiserver"}),
+		secret(local(spec.PullSecretRef.Name)), secret(local(spec.SSHKeySecretRef.Name)),
 	}
-	w.Init(source)
-	w.approvals = newApprovals(w)
-	w.Table.Subscribe(w.bridgeChanged)
 
-	namespaces := surveyor.Namespaces
-	w.dpuClusters = w.follow(source, kube.DPUCluster, "", []string{"spec"}, []string{"status", "phase"})
-	w.follow(source, kube.HostedCluster, "", []string{"metadata", "ownerReferences"}, []string{"status"})
-	w.follow(source, kube.NodePool, "", []string{"metadata", "ownerReferences"})
-	w.follow(source, kube.Pool, namespaces.MetalLB, []string{"metadata", "ownerReferences"})
-	w.follow(source, kube.Advertisement, namespaces.MetalLB, []string{"metadata", "ownerReferences"})
-	w.stream(source, kube.Secret, "")
-	w.stream(source, kube.ConfigMap, "")
-	w.stream(source, kube.Namespace, "")
-	w.stream(source, kube.StorageClass, "")
-	w.stream(source, kube.Lease, namespaces.Own)
-	w.feeds = append(w.feeds, feed.NewStream(source, kube.Node, "", func(metav1.Object) { w.notifyWaitingFor(v1alpha1.ReasonNotEnoughNodes) }))
-	cache.PoolTable.Subscribe(w.poolChanged)
-	return w
-}
-
-// Run signals the workflows until ctx ends.
-func (w *Bridges) Run(ctx context.Context) error {
-	feed.Await(ctx, w.cache.PoolTable, w.cache.DPUTable)
-	for _, each := range w.feeds {
-		each.OnGap(w.approvals.reconnectAll)
+	state, _ := bridge.ReadState(object)
+	if state != nil {
+		names = append(names, secret(local(state.EtcdKey.Name)), secret(local(state.PullSecret.Name)), secret(local(state.SSHKey.Name)),
+			secret(resource.Key{Namespace: spec.DPUClusterRef.Namespace, Name: state.Kubeconfig}),
+			resource.Name[corev1.ConfigMap](local(bridge.OverrideName(object, state.Release))))
 	}
-	go w.approvals.run(ctx)
-	return w.Keeper.Run(ctx, w.feeds...)
-}
-
-// All lists the bridges, which must not be changed.
-func (w *Bridges) All() []*v1alpha1.DPFHCPBridge {
-	return slices.Collect(maps.Values(w.Table.All()))
-}
-
-func in(kind kube.Kind, namespace, name string) Interest {
-	return Interest{Kind: kind.Name, Key: kube.Key{Namespace: namespace, Name: name}}
-}
-
-func adminKubeconfig(bridge *v1alpha1.DPFHCPBridge) Interest {
-	return in(kube.Secret, bridge.Namespace, bridge.Spec.ClusterName+"-admin-kubeconfig")
-}
-
-// interestsOf lists what a bridge reads and that does not carry its labels, or may lose them unseen.
-func (w *Bridges) interestsOf(bridge *v1alpha1.DPFHCPBridge) []Interest {
-	spec, local, namespaces := bridge.Spec, bridge.Namespace, w.surveyor.Namespaces
-	interests := []Interest{
-		in(kube.DPUCluster, spec.DPUClusterRef.Namespace, spec.DPUClusterRef.Name),
-		in(kube.HostedCluster, local, spec.ClusterName),
-		in(kube.NodePool, local, spec.ClusterName),
-		in(kube.Secret, local, spec.PullSecretRef.Name),
-		in(kube.Secret, local, spec.SSHKeySecretRef.Name),
-		adminKubeconfig(bridge),
-		{Kind: kube.ConfigMap.Name, Key: namespaces.ImageMap()},
+	if bridge.Injected(object) || state != nil && state.WasAvailable {
+		names = append(names, adminKubeconfig(object))
 	}
-	record, _ := applied.Read(bridge)
-	if record == nil || record.HostedClusterUID == "" || bridge.DeletionTimestamp != nil || !isReady(bridge) && record.WasAvailable {
-		interests = append(interests, unsettled,
-			in(kube.StorageClass, "", spec.EtcdStorageClass), in(kube.Namespace, "", namespaces.MetalLB),
-			in(kube.Namespace, "", owner.ControlPlaneNamespace(bridge)), in(kube.Namespace, "", local))
+	if state == nil || resource.Terminating(object) || meta.IsStatusConditionTrue(object.Status.Conditions, v1alpha1.ConditionStalled) || waitsFor(object, v1alpha1.ReasonNamespaceTaken) {
+		for _, namespace := range []string{object.Namespace, namespaces.MetalLB, bridge.ControlPlaneNamespace(object)} {
+			names = append(names, resource.Name[corev1.Namespace](resource.Key{Name: namespace}))
+		}
 	}
-	if record != nil {
-		interests = append(interests,
-			in(kube.Secret, local, record.EtcdKey.Name), in(kube.Secret, local, record.PullSecret.Name), in(kube.Secret, local, record.SSHKey.Name),
-			in(kube.Secret, spec.DPUClusterRef.Namespace, record.Kubeconfig), in(kube.ConfigMap, local, desired.OverrideName(bridge, record.Release)))
+	if waitsFor(object, v1alpha1.ReasonDPUClusterInUse, v1alpha1.ReasonNameTaken) {
+		names = append(names, secretsIn(spec.DPUClusterRef.Namespace), secretsIn(object.Namespace))
 	}
+
 	var vip string
-	if parsed, err := netip.ParseAddr(spec.MetalLBVirtualIP); err == nil {
+	if parsed, err := address.ParseVIP(spec.MetalLBVirtualIP); err == nil {
 		vip = parsed.String()
 	}
-	for _, wanted := range claim.ForBridge(bridge, vip) {
-		interests = append(interests, in(kube.Lease, namespaces.Own, wanted.LeaseName()))
+	for _, claim := range bridge.ClaimsOf(object, vip) {
+		names = append(names, resource.Name[coordinationv1.Lease](resource.Key{Namespace: namespaces.Own, Name: claim.LeaseName()}))
 	}
-	return interests
+	return names
 }
 
-func isReady(bridge *v1alpha1.DPFHCPBridge) bool {
-	return slices.ContainsFunc(bridge.Status.Conditions, func(condition metav1.Condition) bool {
-		return condition.Type == v1alpha1.ConditionReady && condition.Status == metav1.ConditionTrue && condition.ObservedGeneration == bridge.Generation
-	})
+func adminKubeconfig(object *v1alpha1.DPFHCPBridge) string {
+	return resource.Name[corev1.Secret](resource.Key{Namespace: object.Namespace, Name: object.Spec.ClusterName + "-admin-kubeconfig"})
 }
 
-// recordLost tells someone else's change to the record from ours, which always leaves it readable.
-func recordLost(before, after *v1alpha1.DPFHCPBridge) bool {
-	if before.Annotations[v1alpha1.AnnotationApplied] == after.Annotations[v1alpha1.AnnotationApplied] {
-		return false
+func namesake(name string) string       { return "a HostedCluster called " + name }
+func secretsIn(namespace string) string { return "a Secret in " + namespace }
+
+func waitsFor(object *v1alpha1.DPFHCPBridge, reasons ...string) bool {
+	return slices.ContainsFunc(object.Status.Conditions, func(condition metav1.Condition) bool { return slices.Contains(reasons, condition.Reason) })
+}
+
+// existence passes only creation and deletion.
+var existence = predicate.Funcs{UpdateFunc: func(event.UpdateEvent) bool { return false }}
+
+func always(references ...string) func(client.Object) []string {
+	return func(client.Object) []string { return references }
+}
+
+// foreign reaches the bridges in whose way an object may stand: one that is no bridge's, or is going.
+func foreign(object client.Object) []string {
+	if _, made := bridge.MakerOf(object); made && !resource.Terminating(object) {
+		return nil
 	}
-	_, wasDamaged := applied.Read(before)
-	record, _ := applied.Read(after)
-	return record == nil || wasDamaged != nil
+	return contested
 }
 
-func (w *Bridges) bridgeChanged(key kube.Key, before, after **v1alpha1.DPFHCPBridge) {
-	if after == nil {
-		// Its claims may be free now.
-		w.notifyWaitingFor(contested...)
+func soon(_, _ client.Object) time.Duration { return watcher.Soon }
+
+func soonIf(canWait bool) time.Duration {
+	if canWait {
+		return watcher.Soon
 	}
-	if before == nil || after == nil || (*before).UID != (*after).UID ||
-		(*before).Annotations[v1alpha1.AnnotationApplied] != (*after).Annotations[v1alpha1.AnnotationApplied] {
-		w.approvals.reconnect(key)
-	} else if (*before).Generation != (*after).Generation {
-		// The allowed networks may have changed.
-		w.approvals.notify(key)
-	}
+	return 0
 }
 
-// contested are the reasons that end when another's object goes.
-var contested = []string{
-	v1alpha1.ReasonDPUClusterInUse, v1alpha1.ReasonVIPConflict, v1alpha1.ReasonNamespaceTaken,
-	v1alpha1.ReasonNameTaken, v1alpha1.ReasonAdoptionRefused,
+// clusterDelay gathers the many changes of a control plane that is coming up. All but the last only change a message.
+func clusterDelay(_, after client.Object) time.Duration {
+	cluster, _ := after.(*hypershift.HostedCluster)
+	_, made := bridge.MakerOf(cluster)
+	return soonIf(made && !cluster.HasBeenAvailable() && !resource.Terminating(cluster))
 }
 
-// notifyWaitingFor signals the bridges whose status gives one of the reasons.
-func (w *Bridges) notifyWaitingFor(reasons ...string) {
-	for _, key := range w.Interested(unsettled) {
-		if w.waitsFor(key, reasons...) {
-			w.Notify(key)
+// dpuClusterDelay lets the echo of an injection wait: the reference, and DPF's phase.
+func dpuClusterDelay(old, current client.Object) time.Duration {
+	before, _ := old.(*dpf.DPUCluster)
+	after, _ := current.(*dpf.DPUCluster)
+	return soonIf(before != nil && after != nil && !resource.Terminating(after) && before.Spec.Type == after.Spec.Type &&
+		(before.Spec.Kubeconfig == "" || before.Spec.Kubeconfig == after.Spec.Kubeconfig))
+}
+
+// ownersAloneSoon lets HyperShift's owner reference wait.
+func ownersAloneSoon(before, after client.Object) time.Duration {
+	return soonIf(before != nil && after != nil && before.GetGeneration() == after.GetGeneration() && !resource.Terminating(after))
+}
+
+func trimService(object client.Object) {
+	service := object.(*corev1.Service)
+	service.Spec, service.Status = corev1.ServiceSpec{}, corev1.ServiceStatus{}
+}
+
+// trimNode drops the images and the heartbeats.
+func trimNode(object client.Object) {
+	node := object.(*corev1.Node)
+	trimmed := corev1.NodeStatus{Addresses: node.Status.Addresses}
+	for _, condition := range node.Status.Conditions {
+		if condition.Type == corev1.NodeReady {
+			trimmed.Conditions = []corev1.NodeCondition{{Type: condition.Type, Status: condition.Status}}
 		}
 	}
-}
-
-func (w *Bridges) waitsFor(key kube.Key, reasons ...string) bool {
-	bridge, ok := w.Table.Get(key)
-	return ok && slices.ContainsFunc(bridge.Status.Conditions, func(condition metav1.Condition) bool {
-		return slices.Contains(reasons, condition.Reason)
-	})
-}
-
-// poolChanged signals the bridges whose VIP a pool has stopped holding.
-func (w *Bridges) poolChanged(_ kube.Key, before, _ *metallb.Pool) {
-	if before == nil {
-		return
-	}
-	for _, key := range w.Interested(unsettled) {
-		if bridge, ok := w.Table.Get(key); ok {
-			if vip, err := netip.ParseAddr(bridge.Spec.MetalLBVirtualIP); err == nil && before.Contains(vip) {
-				w.Notify(key)
-			}
-		}
-	}
+	node.Annotations, node.Status = nil, trimmed
 }

@@ -62,7 +62,7 @@ var Definition = engine.Definition{
 	Name:     "Bridge",
 	IDPrefix: "bridge",
 	Observe:  activities.Observe,
-	Child:    engine.Child{Name: csrWorkflow, IDSuffix: "/csr", Summary: "Approve the DPUs' CSRs", Workflow: approveCSRs},
+	Child:    engine.Child{Name: csrWorkflow, IDSuffix: activities.ChildSuffix, Summary: "Approve the DPUs' CSRs", Workflow: approveCSRs},
 	Operations: step.Operations{
 		v1alpha1.OperationCreate: {
 			deferred(validate),
