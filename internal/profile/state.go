@@ -10,15 +10,14 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/provisioning"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/provisioning/objects"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/resource"
 )
 
 // MaxDownloads is how often a BFB's download is tried before a person is called.
 const MaxDownloads = 3
 
-// Record is what a profile remembers. It is stored in an annotation, so fields may be added but never renamed.
-type Record struct {
+// State is a profile's applied state. It is stored, so fields may be added but never renamed.
+type State struct {
 	Download Download `json:"download,omitzero"`
 	Rollout  Rollout  `json:"rollout,omitzero"`
 }
@@ -35,13 +34,18 @@ type Download struct {
 // Rollout is the rollout that is running, or else the last one.
 type Rollout struct {
 	v1alpha1.RolloutStatus
-	// Turn is what its hosts are annotated with. No two rollouts share one.
-	Turn string `json:"turn"`
+	// ID is what its hosts are annotated with when their turn comes. No two rollouts share one.
+	ID string `json:"turn"`
 }
 
 // Open says that the rollout has not ended.
 func (r Rollout) Open() bool {
 	return r.State == v1alpha1.RolloutRunning || r.State == v1alpha1.RolloutStopped
+}
+
+// ReadState gives a profile's applied state.
+func ReadState(profile *v1alpha1.DPUProfile) (State, error) {
+	return resource.ReadState[State](profile)
 }
 
 // Usable says that DPF has all it needs to provision a DPU with the profile as it now is.
@@ -53,16 +57,16 @@ func Usable(profile *v1alpha1.DPUProfile) bool {
 }
 
 // TurnHolds says whether a host's turn belongs to an open rollout of the published revision. The profile may be nil.
-func TurnHolds(profile *v1alpha1.DPUProfile, turn string) bool {
-	return turn != "" && profile != nil && turn == OpenTurn(profile)
+func TurnHolds(profile *v1alpha1.DPUProfile, rolloutID string) bool {
+	return rolloutID != "" && profile != nil && rolloutID == OpenRollout(profile)
 }
 
-// OpenTurn gives the turn of an open rollout of the published revision, or "".
-func OpenTurn(profile *v1alpha1.DPUProfile) string {
-	// The profile reports a record that cannot be read. Its hosts just have no turn.
-	record, _ := provisioning.ReadRecord[Record](objects.ProfileKind, profile)
-	if published := profile.Status.Published; published != nil && record.Rollout.Open() && record.Rollout.Revision == published.Revision {
-		return record.Rollout.Turn
+// OpenRollout gives the ID of an open rollout of the published revision, or "".
+func OpenRollout(profile *v1alpha1.DPUProfile) string {
+	// The profile reports a state that cannot be read. Its hosts just have no turn.
+	state, _ := ReadState(profile)
+	if published := profile.Status.Published; published != nil && state.Rollout.Open() && state.Rollout.Revision == published.Revision {
+		return state.Rollout.ID
 	}
 	return ""
 }

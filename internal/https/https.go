@@ -1,4 +1,5 @@
-package provisioning
+// Package https calls servers outside the cluster, and says why a call failed without quoting them.
+package https
 
 import (
 	"context"
@@ -10,19 +11,21 @@ import (
 	"net/http"
 	"net/url"
 	"time"
+
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/text"
 )
 
 // requestTimeout leaves room for a BMC that takes seconds to check a password.
 const requestTimeout = 10 * time.Second
 
-// HTTPSClient makes a client that verifies its server, honours HTTPS_PROXY and follows no redirect,
+// Client makes a client that verifies its server, honours HTTPS_PROXY and follows no redirect,
 // which could carry a credential elsewhere. Without a bundle it trusts the system's roots.
 // It gives nil for a bundle that holds no certificate.
-func HTTPSClient(bundle []byte, serverName string) *http.Client {
+func Client(bundle []byte, serverName string) *http.Client {
 	config := &tls.Config{MinVersion: tls.VersionTLS12, ServerName: serverName}
 	if len(bundle) > 0 {
 		config.RootCAs = x509.NewCertPool()
-		if !config.RootCAs.AppendCertsFromPEM(bundle) {
+		if !config.RootCAs.AppendCertsFromPEM([]byte(text.Lines(bundle))) {
 			return nil
 		}
 	}
