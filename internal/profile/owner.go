@@ -3,7 +3,11 @@ package profile
 import (
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/dpf"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/resource"
 )
 
@@ -15,6 +19,33 @@ const (
 	stemRoom       = 37
 	deploymentRoom = 20
 )
+
+// bootTemplateInfix comes between the profile and the revision in a boot template's name.
+const bootTemplateInfix = "bfcfg-"
+
+// Kinds are those of which a profile has objects, in the order in which they are removed. The first two select DPUNodes.
+var Kinds = []client.Object{
+	&dpf.DPUDeployment{}, &dpf.DPUSet{}, &dpf.DPUServiceTemplate{}, &dpf.DPUServiceConfiguration{}, &corev1.ConfigMap{}, &dpf.DPUFlavor{}, &dpf.BFB{},
+}
+
+// Owner identifies a profile by its name. A restored one, which has a new UID, so keeps its objects.
+func Owner(profile resource.Key) resource.Owner {
+	return resource.Owner{Noun: Noun, Key: profile, Named: func(object client.Object) bool {
+		name, start := object.GetName(), prefix(profile)
+		switch resource.KindOf(object).Kind {
+		case "DPUSet":
+			return name == SetName(profile)
+		case "DPUDeployment":
+			return name == DeploymentName(profile)
+		case "Secret":
+			return name == dpf.PasswordSecret
+		case "ConfigMap":
+			start += bootTemplateInfix
+		}
+		digest, found := strings.CutPrefix(name, start)
+		return found && resource.IsDigest(digest)
+	}}
+}
 
 // Stem gives as much of a resource's name as fits in room, and then what makes it unique.
 func Stem(key resource.Key, room int) string {

@@ -2,9 +2,11 @@
 package profile
 
 import (
+	"encoding/json"
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -13,13 +15,19 @@ import (
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/resource"
 )
 
-// MaxDownloads is how often a BFB's download is tried before a person is called.
-const MaxDownloads = 3
+const (
+	// MaxDownloads is how often a BFB's download is tried before a person is called.
+	MaxDownloads = 3
+	// maxServed is how many earlier requests for a rollout are remembered.
+	maxServed = 100
+)
 
 // State is a profile's applied state. It is stored, so fields may be added but never renamed.
 type State struct {
 	Download Download `json:"download,omitzero"`
 	Rollout  Rollout  `json:"rollout,omitzero"`
+	// Served holds digests of the requests before Rollout's, so that an old manifest cannot ask again.
+	Served []string `json:"served,omitempty"`
 }
 
 // Download counts the failed downloads of one BFB.
@@ -43,9 +51,52 @@ func (r Rollout) Open() bool {
 	return r.State == v1alpha1.RolloutRunning || r.State == v1alpha1.RolloutStopped
 }
 
-// ReadState gives a profile's applied state.
+// ReadState gives a profile's applied state. A rollout whose history is in doubt has ended.
 func ReadState(profile *v1alpha1.DPUProfile) (State, error) {
-	return resource.ReadState[State](profile)
+	state, err := resource.ReadState[State](profile)
+	rollout, shown := &state.Rollout, profile.Status.Rollout
+	end := func(why string) {
+		if rollout.Open() {
+			rollout.State, rollout.Message = v1alpha1.RolloutSuperseded, "The rollout has ended, because "+why+". Ask for a rollout again to go on."
+		}
+	}
+	switch {
+	case shown != nil && rollout.Request == "":
+		// Release 0.1.0 kept no copy in status. A request that is still in the manifest must not count as new.
+		rollout.RolloutStatus = *shown
+		end("its state was lost, as it is by kubectl replace")
+	case shown != nil && shown.Request == rollout.Request && !(Rollout{RolloutStatus: *shown}).Open():
+		rollout.RolloutStatus = *shown
+	case resource.Inherited(profile) || profile.Status.Published == nil:
+		// The hosts may have moved on since the backup.
+		end("the profile was restored or made again")
+	}
+	return state, err
+}
+
+// Begin binds a profile's request to a revision, so that a later one needs a request of its own.
+func (s *State) Begin(profile *v1alpha1.DPUProfile, revision string) {
+	if last := s.Rollout.Request; last != "" {
+		s.Served = slices.Concat(s.Served[max(0, len(s.Served)-maxServed+1):], []string{resource.Digest(last)})
+	}
+	request := profile.Annotations[v1alpha1.AnnotationRollout]
+	s.Rollout = Rollout{
+		RolloutStatus: v1alpha1.RolloutStatus{Request: request, Revision: revision, State: v1alpha1.RolloutRunning},
+		ID:            resource.Digest(string(profile.UID), request, revision, s.Rollout.ID),
+	}
+}
+
+// request says whether a profile asks for another rollout than the last, and whether that one has been served before.
+func (s *State) request(profile *v1alpha1.DPUProfile) (asks, served bool) {
+	request := profile.Annotations[v1alpha1.AnnotationRollout]
+	if request == "" || request == s.Rollout.Request {
+		return false, false
+	}
+	// An exported manifest brings the state of its day, which knows of requests from before Served was kept.
+	exported := &v1alpha1.DPUProfile{}
+	_ = json.Unmarshal([]byte(profile.Annotations[corev1.LastAppliedConfigAnnotation]), exported) // There may be none.
+	then, _ := resource.ReadState[State](exported)
+	return true, request == then.Rollout.Request || slices.Contains(s.Served, resource.Digest(request))
 }
 
 // Usable says that DPF has all it needs to provision a DPU with the profile as it now is.

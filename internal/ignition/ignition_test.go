@@ -1,4 +1,4 @@
-package boot
+package ignition
 
 import (
 	"bytes"
@@ -56,8 +56,8 @@ func TestEverySpellingOfAnEmbeddedFileIsRead(t *testing.T) {
 		"base64":  ignitionWith("data:text/plain;charset=utf-8;base64,"+base64.StdEncoding.EncodeToString([]byte(machineConfig)), ""),
 		"gzip":    ignitionWith("data:;base64,"+packed, "gzip"),
 	} {
-		ignition, fault := Fetch(t.Context(), serve(t, http.StatusOK, body))
-		require.Nil(t, fault, name)
+		ignition, problem := Fetch(t.Context(), serve(t, http.StatusOK, body))
+		require.Nil(t, problem, name)
 		require.Equal(t, body, string(ignition), name)
 	}
 }
@@ -75,11 +75,11 @@ func TestAnIgnitionThatWouldNotBootIsRefusedWithoutQuotingIt(t *testing.T) {
 		"other image":    {200, ignitionWith(`data:,{"spec":{"osImageURL":"x86"}}`, ""), v1alpha1.ReasonIgnitionInvalid, `installs "x86"`},
 	} {
 		t.Run(name, func(t *testing.T) {
-			_, fault := Fetch(t.Context(), serve(t, test.code, test.body))
-			require.NotNil(t, fault)
-			require.Equal(t, test.reason, fault.Reason)
-			require.Contains(t, fault.Message, test.says)
-			require.NotContains(t, fault.Message, "marker")
+			_, problem := Fetch(t.Context(), serve(t, test.code, test.body))
+			require.NotNil(t, problem)
+			require.Equal(t, test.reason, problem.Reason)
+			require.Contains(t, problem.Message, test.says)
+			require.NotContains(t, problem.Message, "marker")
 		})
 	}
 }
@@ -87,9 +87,9 @@ func TestAnIgnitionThatWouldNotBootIsRefusedWithoutQuotingIt(t *testing.T) {
 func TestTheTokenGoesOnlyToAVerifiedServer(t *testing.T) {
 	source := serve(t, http.StatusOK, ignitionWith("data:,"+machineConfig, ""))
 	source.Endpoint = strings.Replace(source.Endpoint, "127.0.0.1", "localhost", 1)
-	_, fault := Fetch(t.Context(), source)
-	require.NotNil(t, fault)
-	require.Contains(t, fault.Message, "was not given the token")
+	_, problem := Fetch(t.Context(), source)
+	require.NotNil(t, problem)
+	require.Contains(t, problem.Message, "was not given the token")
 }
 
 func TestDPFGetsItsPlaceholdersAndTheIgnitionUnharmed(t *testing.T) {

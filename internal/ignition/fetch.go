@@ -1,4 +1,4 @@
-package boot
+package ignition
 
 import (
 	"bytes"
@@ -13,7 +13,8 @@ import (
 	"strings"
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/provisioning"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/https"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/resource"
 )
 
 const (
@@ -33,23 +34,23 @@ type Source struct {
 }
 
 // Fetch downloads the ignition and checks it. The result holds credentials.
-func Fetch(ctx context.Context, source Source) ([]byte, *provisioning.Fault) {
+func Fetch(ctx context.Context, source Source) ([]byte, *resource.Problem) {
 	address := (&url.URL{Scheme: "https", Host: source.Endpoint, Path: "/ignition"}).String()
-	unavailable := func(format string, args ...any) ([]byte, *provisioning.Fault) {
-		return nil, provisioning.Passing(v1alpha1.ReasonIgnitionUnavailable, "The ignition server %s "+format, append([]any{address}, args...)...)
+	unavailable := func(format string, args ...any) ([]byte, *resource.Problem) {
+		return nil, resource.Transient(v1alpha1.ReasonIgnitionUnavailable, "The ignition server %s "+format, append([]any{address}, args...)...)
 	}
-	client := provisioning.HTTPSClient(source.CA, "")
+	client := https.Client(source.CA, "")
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if client == nil || len(source.CA) == 0 || err != nil {
 		return unavailable("has no usable address or CA yet; HyperShift provides both.")
 	}
 	request.Header.Set("Authorization", "Bearer "+base64.StdEncoding.EncodeToString(source.Token))
 	response, err := client.Do(request)
-	if why := provisioning.Untrusted(err); why != "" {
+	if why := https.Untrusted(err); why != "" {
 		return unavailable("shows a certificate that its CA does not vouch for (%s), and was not given the token; check what answers at that address.", why)
 	}
 	if err != nil {
-		return unavailable("cannot be reached: %s. It is tried again; check the route to it.", provisioning.Unanswered(err))
+		return unavailable("cannot be reached: %s. It is tried again; check the route to it.", https.Unanswered(err))
 	}
 	defer response.Body.Close()
 	switch response.StatusCode {
@@ -66,9 +67,9 @@ func Fetch(ctx context.Context, source Source) ([]byte, *provisioning.Fault) {
 	image, err := osImage(ignition)
 	switch {
 	case err != nil:
-		return nil, provisioning.Blocked(v1alpha1.ReasonIgnitionInvalid, "The answer of %s is not used: %s. Check the NodePool's conditions.", address, err)
+		return nil, resource.Blocked(v1alpha1.ReasonIgnitionInvalid, "The answer of %s is not used: %s. Check the NodePool's conditions.", address, err)
 	case image != source.Image:
-		return nil, provisioning.Blocked(v1alpha1.ReasonIgnitionInvalid,
+		return nil, resource.Blocked(v1alpha1.ReasonIgnitionInvalid,
 			"The ignition from %s installs %.300q, not the BlueField image %s, and would not boot a DPU. Check that no other MachineConfig of the NodePool sets osImageURL.",
 			address, image, source.Image)
 	}

@@ -1,5 +1,5 @@
-// Package boot makes the bf.cfg template with which a DPU boots into its hosted cluster.
-package boot
+// Package ignition fetches a hosted cluster's ignition, and puts it into the bf.cfg template with which a DPU boots.
+package ignition
 
 import (
 	"bytes"
@@ -29,6 +29,9 @@ var placeholder = regexp.MustCompile(`@(IGNITION|BLUEFIELD)[A-Z0-9_]*@`)
 
 // Check finds the mistakes in a user's template that would otherwise show only on a DPU.
 func Check(template string) error {
+	if strings.ContainsRune(template, 0) {
+		return errors.New("it is not text; save the file as UTF-8")
+	}
 	for _, found := range placeholder.FindAllString(template, -1) {
 		if found != placeGzip && found != placePlain && found != placeImage {
 			return fmt.Errorf("it has the unknown placeholder %s; use %s, %s or %s", found, placeGzip, placePlain, placeImage)
