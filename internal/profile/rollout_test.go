@@ -5,23 +5,24 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/stretchr/testify/require"
+	"github.com/stretchr/testify/assert"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/status"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/resource"
 )
 
-// hostThat builds a host from words: old, ready, down, turn, begun, paused, retried, or the reason why it is Stalled.
+// hostThat builds a host from words: old, ready, down, turn, begun, paused, retried, deleted, broken, or the reason why it is Stalled.
 func hostThat(name, words string) *v1alpha1.DPUHost {
-	host := &v1alpha1.DPUHost{ObjectMeta: metav1.ObjectMeta{Name: name, Annotations: map[string]string{}}}
+	host := &v1alpha1.DPUHost{ObjectMeta: metav1.ObjectMeta{Namespace: "site", Name: name, Annotations: map[string]string{}}}
+	host.Spec.ProfileRef.Name = "sample"
 	host.Status.DPUs = []v1alpha1.HostDPUStatus{{Revision: "new"}}
 	for word := range strings.FieldsSeq(words) {
 		switch word {
 		case "old":
 			host.Status.DPUs[0].Revision = "old"
 		case "ready":
-			status.Set(&host.Status.Progress, 1, v1alpha1.ConditionReady, true, v1alpha1.ReasonAsExpected, "")
+			resource.SetCondition(&host.Status.Progress, 1, v1alpha1.ConditionReady, true, v1alpha1.ReasonAsExpected, "")
 		case "down":
 			host.Status.DisruptedSince = &metav1.Time{}
 		case "begun":
@@ -29,50 +30,74 @@ func hostThat(name, words string) *v1alpha1.DPUHost {
 			fallthrough
 		case "turn":
 			host.Annotations[v1alpha1.AnnotationRolloutTurn] = "turn"
+		case "deleted":
+			host.DeletionTimestamp = &metav1.Time{}
+		case "broken":
+			host.Status.DPUs[0].Phase = "Error"
 		case "paused":
 			host.Spec.Paused = true
 		case "retried":
 			host.Annotations[v1alpha1.AnnotationRetry] = "now"
 		default:
-			status.Set(&host.Status.Progress, 1, v1alpha1.ConditionStalled, true, word, "")
+			resource.SetCondition(&host.Status.Progress, 1, v1alpha1.ConditionStalled, true, word, "")
 		}
 	}
 	return host
 }
 
-func TestWhoseTurnItIs(t *testing.T) {
+func TestAdvance(t *testing.T) {
+	const running, stopped, completed = v1alpha1.RolloutRunning, v1alpha1.RolloutStopped, v1alpha1.RolloutCompleted
 	for _, test := range []struct {
-		name  string
-		limit int
-		hosts []string
-		want  string
+		name            string
+		was             v1alpha1.RolloutState
+		published       string
+		hosts           []string
+		want            v1alpha1.RolloutState
+		start, fragment string
 	}{
-		{"as many as the limit", 2, []string{"old ready", "ready", "old ready", "old ready"}, "start ac, failed , over false"},
-		{"a turn counts before the host shows it", 1, []string{"old ready turn", "old ready"}, "start , failed , over false"},
-		{"and until the host is Ready", 1, []string{"begun down", "old ready"}, "start , failed , over false"},
-		{"then the next goes", 1, []string{"begun ready", "old ready"}, "start b, failed , over false"},
-		{"a failure stops all", 3, []string{"begun down DPUFailed", "old ready"}, "start , failed a, over false"},
-		{"so does a host that cannot begin", 3, []string{"old turn BMCLoginRejected", "old ready"}, "start , failed a, over false"},
-		{"a failure from before its turn does not", 1, []string{"old turn DPUFailed"}, "start , failed , over false"},
-		{"nor one from before a retry", 1, []string{"begun retried DPUFailed"}, "start , failed , over false"},
-		{"nor a wait for approval", 2, []string{"old turn MaintenanceApprovalNeeded", "old ready"}, "start b, failed , over false"},
-		{"a host that is down anyway takes up room", 1, []string{"down", "old ready"}, "start , failed , over false"},
-		{"and goes first if it is outdated", 1, []string{"old ready", "old down", "old down"}, "start b, failed , over false"},
-		{"a paused host is left out", 1, []string{"old ready paused", "begun ready"}, "start , failed , over true"},
-		{"one paused in its turn is not", 1, []string{"begun down paused Paused", "old ready"}, "start , failed , over false"},
-		{"one that never registered is no obstacle", 1, []string{"SerialNumberInUse"}, "start , failed , over true"},
+		{"outdated hosts go", running, "new", []string{"old ready", "ready", "old ready", "old ready"}, running, "ac", ""},
+		{"and DPUs in Error", running, "new", []string{"broken DPUFailed"}, running, "a", ""},
+		{"a failure stops it", running, "new", []string{"begun down DPUFailed", "old ready"}, stopped, "", "DPUHost site/a (DPUFailed"},
+		{"so does a host that cannot begin", running, "new", []string{"old turn BMCLoginRejected", "old ready"}, stopped, "", "BMCLoginRejected"},
+		{"a failure from before its turn does not", running, "new", []string{"old turn DPUFailed"}, running, "", ""},
+		{"nor one from before a retry", running, "new", []string{"begun retried DPUFailed"}, running, "", ""},
+		{"nor a wait for approval", running, "new", []string{"old turn MaintenanceApprovalNeeded", "old ready"}, running, "b", ""},
+		{"nor a pause in its turn", running, "new", []string{"begun down paused Paused"}, running, "", ""},
+		{"it stays stopped though the host recovers", stopped, "new", []string{"begun ready", "old ready"}, stopped, "", ""},
+		{"a deleted host keeps its place", running, "new", []string{"begun deleted", "old ready", "old ready"}, running, "b", ""},
+		{"a paused host is named at the end", running, "new", []string{"old ready paused", "begun ready"}, completed, "", "paused DPUHost site/a"},
+		{"one that never registered is no obstacle", running, "new", []string{"SerialNumberInUse"}, completed, "", "new is rolled out."},
+		{"a newer revision ends it", stopped, "newer", []string{"old ready"}, v1alpha1.RolloutSuperseded, "", "newer was published"},
 	} {
 		var hosts []*v1alpha1.DPUHost
 		for i, words := range test.hosts {
 			hosts = append(hosts, hostThat(string(rune('a'+i)), words))
 		}
-		round := Rollout{Turn: "turn", RolloutStatus: v1alpha1.RolloutStatus{Revision: "new"}}.Choose(hosts, test.limit)
-		letters := func(hosts []*v1alpha1.DPUHost) (text string) {
-			for _, host := range hosts {
-				text += host.Name
-			}
-			return text
+		next, round := Rollout{ID: "turn", RolloutStatus: v1alpha1.RolloutStatus{Revision: "new", State: test.was}}.Advance(test.published, hosts, 2)
+		start := ""
+		for _, host := range round.Start {
+			start += host.Name
 		}
-		require.Equal(t, test.want, fmt.Sprintf("start %s, failed %s, over %t", letters(round.Start), letters(round.Failed), round.Over()), test.name)
+		assert.Equal(t, test.want, next.State, test.name)
+		assert.Equal(t, test.start, start, test.name)
+		assert.Contains(t, next.Message, test.fragment, test.name)
+	}
+}
+
+func TestOnlyTheLatestRequestsAreRemembered(t *testing.T) {
+	var state State
+	profile, ids := &v1alpha1.DPUProfile{}, map[string]bool{}
+	ask := func(number int) *v1alpha1.DPUProfile {
+		profile.Annotations = map[string]string{v1alpha1.AnnotationRollout: fmt.Sprint(number)}
+		return profile
+	}
+	for i := range maxServed + 2 {
+		state.Begin(ask(i), "revision")
+		ids[state.Rollout.ID] = true
+	}
+	assert.Len(t, ids, maxServed+2)
+	for number, want := range map[int]bool{0: false, 1: true, maxServed: true} {
+		_, served := state.request(ask(number))
+		assert.Equal(t, want, served, number)
 	}
 }
