@@ -10,6 +10,7 @@ import (
 	"os"
 	"path"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 )
@@ -33,6 +34,7 @@ type Request struct {
 	Namespace, Name       string
 	URI                   string
 	Code                  int
+	DryRun                bool
 	// Body is the object or patch that was sent, as JSON.
 	Body string
 }
@@ -42,6 +44,9 @@ func (r Request) IsWrite() bool { return !slices.Contains([]string{"get", "list"
 
 // Succeeded reports whether the server granted the request.
 func (r Request) Succeeded() bool { return r.Code < http.StatusBadRequest }
+
+// TookEffect reports whether the request was a write that the server carried out.
+func (r Request) TookEffect() bool { return r.IsWrite() && r.Succeeded() && !r.DryRun }
 
 func (r Request) String() string {
 	return fmt.Sprintf("%s %s %s (%d)", r.Verb, path.Join(r.Resource, r.Subresource), path.Join(r.Namespace, r.Name), r.Code)
@@ -69,10 +74,8 @@ func (a *Audit) read(list *[]Request) ([]Request, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	file, err := os.Open(a.path)
-	if errors.Is(err, os.ErrNotExist) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
+	if err != nil {
+		return nil, fmt.Errorf("the product's requests are unknown; start the lab without WithoutAudit: %w", err)
 	}
 	defer func() { _ = file.Close() }()
 	if _, err := file.Seek(a.offset, io.SeekStart); err != nil {
@@ -115,6 +118,8 @@ func (a *Audit) add(line []byte) error {
 		Resource: ref.Resource, Subresource: ref.Subresource, Namespace: ref.Namespace, Name: ref.Name,
 		Code: event.ResponseStatus.Code, Body: string(event.RequestObject),
 	}
+	// A deletion carries its options in the body.
+	request.DryRun = strings.Contains(request.URI, "dryRun=") || strings.HasPrefix(request.Verb, "delete") && strings.Contains(request.Body, `"dryRun":`)
 	a.requests = append(a.requests, request)
 	if request.IsWrite() {
 		a.writes = append(a.writes, request)

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"slices"
 	"strings"
 
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
@@ -137,27 +136,6 @@ func (f *Fixture) WaitEvent(eventType, reason string, fragments ...string) {
 			seen = append(seen, event.Type+" "+event.Reason+": "+event.Message)
 		}
 		return fmt.Errorf("no %s event %s %q among:\n  %s", eventType, reason, fragments, strings.Join(seen, "\n  "))
-	})
-}
-
-// Writes lists, in order, the product's granted writes to objects in the fixture's
-// namespace and to objects elsewhere that it created for this bridge. It leaves out
-// events and the bridge's status.
-func (f *Fixture) Writes() []lab.Request {
-	f.T.Helper()
-	writes, err := f.Lab.Management.Audit.Writes()
-	require.NoError(f.T, err)
-	label := fmt.Sprintf("%q:%q", v1alpha1.LabelBridgeNamespace, f.Bridge.Namespace)
-	elsewhere := map[[3]string]bool{}
-	return slices.DeleteFunc(writes, func(w lab.Request) bool {
-		if !w.Succeeded() || w.Resource == "events" || w.Subresource == "status" || strings.Contains(w.URI, "dryRun") {
-			return true
-		}
-		object := [3]string{w.Resource, w.Namespace, w.Name}
-		if labelled := strings.Contains(w.Body, label); labelled || w.Verb == "create" {
-			elsewhere[object] = labelled
-		}
-		return w.Namespace != f.Bridge.Namespace && !elsewhere[object]
 	})
 }
 
