@@ -73,14 +73,14 @@ func TestCreateBehindALoadBalancer(t *testing.T) {
 	f := newFixture(t).Up()
 	vip := f.Bridge.Spec.MetalLBVirtualIP
 
-	t.Run("writes follow the order of the steps", func(*testing.T) {
+	f.Subtest(t, "writes follow the order of the steps", func(t *testing.T, f *labtest.Fixture) {
 		requireWriteOrder(f, time.Time{}, "patch dpfhcpbridges", "create leases", "create configmaps",
 			"create ipaddresspools", "create l2advertisements", "create secrets",
 			"create hostedclusters", "create nodepools", "patch dpuclusters")
 		assert.Contains(t, f.Writes()[0].Body, v1alpha1.Finalizer, "the finalizer comes before all else")
 	})
 
-	t.Run("the HostedCluster is one for DPUs", func(t *testing.T) {
+	f.Subtest(t, "the HostedCluster is one for DPUs", func(t *testing.T, f *labtest.Fixture) {
 		hc := f.HostedCluster()
 		assert.Equal(t, hyperv1.NonePlatform, hc.Spec.Platform.Type)
 		assert.Equal(t, lab.ReleaseImage(lab.Version), hc.Spec.Release.Image)
@@ -100,7 +100,7 @@ func TestCreateBehindALoadBalancer(t *testing.T) {
 		assert.Equal(t, "Enabled", standin.Text(labtest.Read(f, f.ClusterKey(), untyped), "spec", "networking", "allocateNodeCIDRs"))
 	})
 
-	t.Run("it uses copies of the Secrets and its own etcd key", func(t *testing.T) {
+	f.Subtest(t, "it uses copies of the Secrets and its own etcd key", func(t *testing.T, f *labtest.Fixture) {
 		spec := f.HostedCluster().Spec
 		assert.NotEqual(t, f.PullSecret.Name, spec.PullSecret.Name)
 		assert.Equal(t, f.PullSecret.Data, f.Secret(spec.PullSecret.Name).Data)
@@ -109,7 +109,7 @@ func TestCreateBehindALoadBalancer(t *testing.T) {
 		assert.Len(t, f.Secret(spec.SecretEncryption.AESCBC.ActiveKey.Name).Data["key"], 32)
 	})
 
-	t.Run("an empty NodePool carries the BlueField image", func(t *testing.T) {
+	f.Subtest(t, "an empty NodePool carries the BlueField image", func(t *testing.T, f *labtest.Fixture) {
 		pool := f.NodePool()
 		assert.Equal(t, new(int32(0)), pool.Spec.Replicas)
 		assert.Equal(t, f.Bridge.Spec.ClusterName, pool.Spec.ClusterName)
@@ -117,7 +117,7 @@ func TestCreateBehindALoadBalancer(t *testing.T) {
 		assert.Equal(t, lab.BlueFieldImage(lab.Version), overrideImage(f))
 	})
 
-	t.Run("the pool holds the VIP for this control plane alone", func(t *testing.T) {
+	f.Subtest(t, "the pool holds the VIP for this control plane alone", func(t *testing.T, f *labtest.Fixture) {
 		pool := f.Pool()
 		assert.Equal(t, lab.MetalLBNamespace, pool.Namespace)
 		assert.Equal(t, []string{vip + "/32"}, pool.Spec.Addresses)
@@ -125,7 +125,7 @@ func TestCreateBehindALoadBalancer(t *testing.T) {
 		assert.Equal(t, []string{pool.Name}, f.Advertisement().Spec.IPAddressPools)
 	})
 
-	t.Run("DPF takes the kubeconfig and a DPU joins", func(t *testing.T) {
+	f.Subtest(t, "DPF takes the kubeconfig and a DPU joins", func(t *testing.T, f *labtest.Fixture) {
 		requireInjected(f, "https://"+vip+":6443")
 		f.JoinDPU()
 		f.WaitFor("the DPU and the DPUCluster's phase", func(b *v1alpha1.DPFHCPBridge) bool {
@@ -133,7 +133,7 @@ func TestCreateBehindALoadBalancer(t *testing.T) {
 		})
 	})
 
-	t.Run("status tells what is in place", func(t *testing.T) {
+	f.Subtest(t, "status tells what is in place", func(t *testing.T, f *labtest.Fixture) {
 		status := f.WaitCondition(v1alpha1.ConditionOrchestratorHealthy, metav1.ConditionTrue, "").Status
 		for _, c := range status.Conditions {
 			negative := c.Type == v1alpha1.ConditionReconciling || c.Type == v1alpha1.ConditionStalled
@@ -156,7 +156,7 @@ func TestCreateBehindALoadBalancer(t *testing.T) {
 		}
 	})
 
-	t.Run("events tell the story", func(*testing.T) {
+	f.Subtest(t, "events tell the story", func(t *testing.T, f *labtest.Fixture) {
 		for _, reason := range []string{"HostedClusterCreated", "HostedClusterAvailable", "KubeconfigInjected", "Ready"} {
 			f.WaitEvent(corev1.EventTypeNormal, reason)
 		}
@@ -165,7 +165,7 @@ func TestCreateBehindALoadBalancer(t *testing.T) {
 		}
 	})
 
-	t.Run("nothing hangs on the bridge for garbage collection", func(t *testing.T) {
+	f.Subtest(t, "nothing hangs on the bridge for garbage collection", func(t *testing.T, f *labtest.Fixture) {
 		for _, write := range f.Writes() {
 			assert.NotContains(t, write.Body, "ownerReferences", write.String())
 		}

@@ -136,8 +136,14 @@ func TestWhatOthersAddToOurObjectsIsNotDrift(t *testing.T) {
 
 func TestDriftIsRepairedToWhatWasAppliedNotToAHeldOrInvalidSpec(t *testing.T) {
 	for reason, hold := range map[string]func(site){
-		v1alpha1.ReasonUpdateHeld:    func(s site) { s.sicken(hypershift.Behavior{Degraded: true}) },
-		v1alpha1.ReasonSecretInvalid: func(s site) { s.breakSecret(s.SSHKey) },
+		v1alpha1.ReasonUpdateHeld: func(s site) { s.sicken(hypershift.Behavior{Degraded: true}) },
+		v1alpha1.ReasonSecretInvalid: func(s site) {
+			s.breakSecret(s.SSHKey)
+			s.WaitFalse(v1alpha1.ConditionSecretsValid, v1alpha1.ReasonSecretInvalid)
+			// Mending the Secret would let the edit through, so the copy is compared with a spare.
+			s.SSHKey = &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: s.Namespace, Name: "applied-ssh-key"}, Data: s.SSHKey.Data}
+			s.Create(s.SSHKey)
+		},
 	} {
 		t.Run(reason, func(t *testing.T) {
 			s := runningSite(t)
@@ -148,7 +154,11 @@ func TestDriftIsRepairedToWhatWasAppliedNotToAHeldOrInvalidSpec(t *testing.T) {
 
 			s.Remove(s.Pool(), s.Override(), s.NodePool())
 			s.Patch(s.HostedCluster(), `{"spec":{"nodeSelector":{"by":"hand"}}}`)
-			s.writeSecret(s.SSHKey)
+			s.Eventually(func() error { return s.compare(applied) })
+
+			// The repair was no moment on the way to the edit.
+			s.lookAgain()
+			s.WaitFalse(v1alpha1.ConditionReady, reason)
 			s.Eventually(func() error { return s.compare(applied) })
 		})
 	}

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"errors"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -9,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.temporal.io/api/enums/v1"
+	historypb "go.temporal.io/api/history/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/rand"
@@ -118,6 +120,10 @@ func TestAbortHoldsAndRetryResumesEveryOperation(t *testing.T) {
 
 			s.signal(v1alpha1.SignalAbort)
 			s.waitAborted()
+			for _, write := range s.effects(began) {
+				assert.Equal(t, "services", write.Resource, "resuming repeats no write; only the Service may have appeared meanwhile")
+			}
+			began = time.Now()
 			release()
 			if operation != v1alpha1.OperationCreate && operation != v1alpha1.OperationDelete {
 				s.JoinDPU()
@@ -202,11 +208,13 @@ func TestAnAbortHoldsOneGeneration(t *testing.T) {
 
 	// It is kept on the bridge, so it outlives the workflow. Repairs wait with it.
 	began := time.Now()
-	require.NoError(t, theLab.Temporal.Client.TerminateWorkflow(s.Ctx, s.WorkflowID(), "", "lost"))
 	s.Remove(s.Advertisement())
+	require.NoError(t, theLab.Temporal.Client.TerminateWorkflow(s.Ctx, s.WorkflowID(), "", "lost"))
 	s.WaitWorkflow(s.WorkflowID(), enums.WORKFLOW_EXECUTION_STATUS_RUNNING)
 	s.WaitFor("the new run to meet the abort", func(b *v1alpha1.DPFHCPBridge) bool {
-		return len(s.Activities(s.WorkflowID())) > 2 && b.Status.Phase == v1alpha1.PhaseAborted
+		return b.Status.Phase == v1alpha1.PhaseAborted && slices.ContainsFunc(s.History(s.WorkflowID()), func(event *historypb.HistoryEvent) bool {
+			return event.GetEventType() == enums.EVENT_TYPE_TIMER_STARTED
+		})
 	})
 	s.requireNoEffect(began)
 
