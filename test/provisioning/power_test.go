@@ -2,7 +2,9 @@ package provisioning
 
 import (
 	"context"
+	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -100,6 +102,33 @@ func TestStageIsSavedBeforeEachPowerCommand(t *testing.T) {
 			h.waitFlashed(1)
 		})
 	}
+}
+
+func TestThePauseWhileOffIsKeptByATimer(t *testing.T) {
+	const pause = 15 * time.Second
+	h := newHost(t, 1)
+	h.object.Spec.Timing.PowerOffSeconds = int32(pause.Seconds())
+	var first sync.Map
+	h.server.Set(func(b *redfish.Behavior) {
+		b.Before = func(_ context.Context, call string) bool {
+			first.LoadOrStore(call, time.Now())
+			return false
+		}
+	})
+	ready := h.apply().waitFlashed(1)
+	h.requireCycles(1)
+	off, _ := first.Load(redfish.ForceOff)
+	on, _ := first.Load(redfish.On)
+	assert.GreaterOrEqual(t, on.(time.Time).Sub(off.(time.Time)), pause)
+
+	var timers []time.Duration
+	for _, event := range h.History(ready.Status.Workflow.ID) {
+		if timer := event.GetTimerStartedEventAttributes(); timer != nil && strings.Contains(string(event.GetUserMetadata().GetSummary().GetData()), "is switched on at") {
+			timers = append(timers, timer.GetStartToFireTimeout().AsDuration())
+		}
+	}
+	require.NotEmpty(t, timers, "the workflow waits, and no activity")
+	assert.LessOrEqual(t, slices.Max(timers), pause, "a timer ends with the pause")
 }
 
 func TestHostThatIsOffAlreadyIsOnlySwitchedOn(t *testing.T) {

@@ -57,34 +57,47 @@ func TestANewWorkflowFinishesARecordedCycleWithoutBeginningAnother(t *testing.T)
 	require.Equal(t, []string{steps.PowerOff, steps.PowerOn, steps.AcknowledgeReboot}, finishing(calls))
 }
 
-func TestPowerOnIsTriedForHoursAndNeverGoesBackToOff(t *testing.T) {
-	var began time.Time
+// That a cycle never goes back to off is a rule of the host's record, and is tested with it.
+func TestAFailingPowerOnIsRetriedForHoursAtShortIntervals(t *testing.T) {
+	const outage = 6 * time.Hour
+	var tries []time.Time
 	calls := runOperation(t, step.Plan{Operation: v1alpha1.OperationPowerCycle}, func(env *testsuite.TestWorkflowEnvironment, call step.Call) (step.Result, error) {
-		if began.IsZero() {
-			began = env.Now()
-		}
-		if call.Step == steps.PowerOn && env.Now().Sub(began) < 2*time.Hour {
-			return step.Result{}, errors.New("the API server is away")
+		if call.Step == steps.PowerOn {
+			if tries = append(tries, env.Now()); env.Now().Sub(tries[0]) < outage {
+				return step.Result{}, errors.New("the API server is away")
+			}
 		}
 		return step.Done("done"), nil
 	})
+	require.NotEmpty(t, tries)
+	require.GreaterOrEqual(t, tries[len(tries)-1].Sub(tries[0]), outage)
+	for i := 1; i < len(tries); i++ {
+		require.LessOrEqual(t, tries[i].Sub(tries[i-1]), 5*time.Minute, "the wait before try %d", i+1)
+	}
 	require.Equal(t, steps.RecordRebootRequest, calls[0].Step)
 	require.False(t, calls[0].Finishing, "an abort must still stop a cycle that has not begun")
 	require.Equal(t, []string{steps.PowerOff, steps.PowerOn, steps.AcknowledgeReboot}, finishing(calls))
 }
 
+// The step says how much of the pause is left. The workflow's own rechecks come sooner than a long pause ends, and later than a short one.
 func TestThePauseWhileOffIsATimer(t *testing.T) {
-	var tries []time.Time
-	runOperation(t, step.Plan{Operation: v1alpha1.OperationPowerCycle}, func(env *testsuite.TestWorkflowEnvironment, call step.Call) (step.Result, error) {
-		if call.Step == steps.PowerOn {
-			if tries = append(tries, env.Now()); len(tries) == 1 {
-				return step.Waiting(v1alpha1.ReasonPowerCycling, "off").After(20 * time.Second), nil
-			}
-		}
-		return step.Done("done"), nil
-	})
-	require.Len(t, tries, 2)
-	require.GreaterOrEqual(t, tries[1].Sub(tries[0]), 20*time.Second)
+	for _, pause := range []time.Duration{time.Second, 20 * time.Second, 5 * time.Minute} {
+		t.Run(pause.String(), func(t *testing.T) {
+			var tries []time.Time
+			runOperation(t, step.Plan{Operation: v1alpha1.OperationPowerCycle}, func(env *testsuite.TestWorkflowEnvironment, call step.Call) (step.Result, error) {
+				if call.Step == steps.PowerOn {
+					tries = append(tries, env.Now())
+					if left := pause - env.Now().Sub(tries[0]); left > 0 {
+						return step.Waiting(v1alpha1.ReasonPowerCycling, "off").After(left), nil
+					}
+				}
+				return step.Done("done"), nil
+			})
+			require.NotEmpty(t, tries)
+			require.Equal(t, pause, tries[len(tries)-1].Sub(tries[0]), "the host is switched on as the pause ends")
+			require.LessOrEqual(t, len(tries), 2+int(pause/time.Minute), "the step is not polled")
+		})
+	}
 }
 
 type names struct {

@@ -78,6 +78,37 @@ func TestACycleHappensOnceAndEndsOnWhateverIsLost(t *testing.T) {
 	require.Less(t, finished, 3000, "some cycles are called off")
 }
 
+func TestPowerOnIsTriedForHoursAndNeverGoesBackToOff(t *testing.T) {
+	const hours = 12
+	pause, retry := int(timing.PowerOffSeconds), int(timing.PowerRetrySeconds)
+	for seed := range uint64(20) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		reboot := Reboot{Stage: v1alpha1.RebootPoweringOff, Commands: 1, CommandAt: start}.
+			Advance(Reading{Power: redfish.Off, Now: start, Timing: timing, Wanted: true}).Next
+		// The host never comes up. A BMC that lags may still show it on during the pause.
+		shown := []redfish.Power{redfish.Off, redfish.PoweringOn, redfish.PoweringOff, redfish.On}
+		due, second := pause, 1
+		for ; second < hours*3600; second++ {
+			if second == pause {
+				shown = shown[:3]
+			}
+			move := reboot.Advance(Reading{Power: shown[random.IntN(len(shown))], Now: at(second), Timing: timing, Wanted: random.IntN(2) == 0})
+			reboot = move.Next
+			switch {
+			case move.Command == redfish.Off, reboot.Stage != v1alpha1.RebootOff && reboot.Stage != v1alpha1.RebootPoweringOn:
+				t.Fatalf("seed %d, second %d: the cycle goes to stage %q with the command %q", seed, second, reboot.Stage, move.Command)
+			case move.Command == redfish.On && second < due:
+				t.Fatalf("seed %d: On is sent at second %d, and is not due until %d", seed, second, due)
+			case move.Command == redfish.On:
+				due = second + retry
+			case second >= due+(MaxCommands-1)*retry:
+				t.Fatalf("seed %d, second %d: On has been due since %d", seed, second, due)
+			}
+		}
+		require.Equal(t, v1alpha1.RebootOn, reboot.Advance(Reading{Power: redfish.On, Now: at(second), Timing: timing}).Next.Stage)
+	}
+}
+
 func TestEachMoveOfACycle(t *testing.T) {
 	off := func(commands int) Reboot {
 		return Reboot{Stage: v1alpha1.RebootPoweringOff, Commands: commands, CommandAt: start}
