@@ -1,7 +1,6 @@
 package chaos
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -66,6 +65,8 @@ func deal(points []killPoint) (lives []life) {
 	return lives
 }
 
+const sampledKills = 16
+
 // Temporal takes a while to notice a dead worker, so a crowd of bridges shares each kill.
 func TestAKillBeforeAndAfterEveryWrite(t *testing.T) {
 	var points []killPoint
@@ -73,11 +74,11 @@ func TestAKillBeforeAndAfterEveryWrite(t *testing.T) {
 		points = append(points, killPoint{w, false}, killPoint{w, true})
 	}
 	number := 0
-	for crowd := range slices.Chunk(deal(sample(points, crowdSize)), crowdSize) {
+	for crowd := range slices.Chunk(deal(sample(t, points, sampledKills)), crowdSize) {
 		number++
 		t.Run(fmt.Sprint("crowd ", number), func(t *testing.T) { killCrowd(t, crowd) })
 	}
-	t.Logf("there are %d kill points; the seed is %d", len(points), seed)
+	t.Logf("there are %d kill points", len(points))
 }
 
 // round is one kill. Each bridge in it passes the barriers in order.
@@ -147,37 +148,28 @@ func killCrowd(t *testing.T, crowd []life) {
 	assert.Positive(t, hits.Load(), "kills that hit their point")
 }
 
-// surviveKill is false if the operation ended without the write, for it may need fewer status writes than the rehearsal did.
+// surviveKill is false if the operation ended without the write, for it may need fewer than the rehearsal did.
 func (s *site) surviveKill(k killPoint, at seat) (hit bool) {
 	at.isPrepared()
 	at.prepared.Wait()
 	s.T.Log("killing", k)
 	reached := s.stopAt(k)
 	k.operation.start(s)
-	s.Eventually(func() error {
-		if reached.Load() || k.isStatus() && k.operation.ended(s) {
-			return nil
-		}
-		return errors.New("the kill point was not reached")
-	})
+	hit = k.reach(s, reached.Load)
 	at.isStopped()
 	<-at.killed
 	s.inject(nil)
 	at.isThawed()
 	k.operation.requireEndState(s)
-	return reached.Load()
+	return hit
 }
 
 // killMidStep is the worst case: the worker dies as a step begins, so Temporal waits out all of its timeout.
 func killMidStep(t *testing.T, f *fleet) {
 	s, target := newSite(t), point{"POST hostedclusters", 1}
 	reached := s.stopAt(killPoint{write: write{create, target}})
-	s.Apply().Eventually(func() error {
-		if !reached.Load() {
-			return errors.New("the HostedCluster is not being created")
-		}
-		return nil
-	})
+	s.Apply()
+	write{create, target}.reach(s, reached.Load)
 	product.Kill()
 	killed := time.Now()
 	var resumed atomic.Int64

@@ -39,13 +39,14 @@ func TestAWriteThatLandsLate(t *testing.T) {
 	for _, w := range everyWrite(t) {
 		// Only a create has no precondition. The patches of other projects' objects show that theirs holds.
 		ownResource := strings.Contains(w.kind, "dpfhcpbridges")
-		if w.operation.kind != v1alpha1.OperationDelete && !ownResource && !strings.HasPrefix(w.kind, http.MethodDelete) {
+		if w.operation.kind != v1alpha1.OperationDelete && !ownResource && !w.isDryRun() && !strings.HasPrefix(w.kind, http.MethodDelete) {
 			cases = append(cases, lateWrite{w, false}, lateWrite{w, true})
 		}
 	}
-	together(t, sample(cases, 6), func(t *testing.T, l lateWrite) {
+	var hits, missed atomic.Int64
+	together(t, sample(t, cases, 6), func(t *testing.T, l lateWrite) {
 		s := l.operation.prepare(t)
-		held, abandoned, landed := make(chan struct{}), make(chan struct{}), make(chan struct{})
+		abandoned, landed := make(chan struct{}), make(chan struct{})
 		worstMoment := make(chan struct{})
 		deliver := sync.OnceFunc(func() { close(worstMoment) })
 		var caught atomic.Bool
@@ -53,7 +54,6 @@ func TestAWriteThatLandsLate(t *testing.T) {
 			switch {
 			case at == l.point && caught.CompareAndSwap(false, true):
 				defer close(landed)
-				close(held)
 				<-w.Abandoned()
 				close(abandoned)
 				select {
@@ -71,8 +71,14 @@ func TestAWriteThatLandsLate(t *testing.T) {
 			}
 			s.forward(w)
 		})
-		l.operation.begin(s)
-		s.await(held, "the write")
+		l.operation.start(s)
+		if !l.reach(s, caught.Load) {
+			missed.Add(1)
+			s.inject(nil)
+			l.operation.requireEndState(s)
+			return
+		}
+		hits.Add(1)
 
 		if !l.successor {
 			s.Delete()
@@ -88,7 +94,8 @@ func TestAWriteThatLandsLate(t *testing.T) {
 		s.await(landed, "the late write")
 		s.requireSound()
 	})
-	t.Logf("there are %d late writes to try", len(cases))
+	t.Logf("of %d late writes, %d were tried and %d did not come", len(cases), hits.Load(), missed.Load())
+	assert.LessOrEqual(t, missed.Load(), hits.Load(), "writes of the rehearsal that did not come again")
 }
 
 // The worst case: nothing else is there to hold the deletion up, and the write would make a cluster.

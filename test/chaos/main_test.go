@@ -1,16 +1,13 @@
 // Package chaos breaks things around the real binary, and checks what status says
 // meanwhile and what is there in the end.
 //
-// CHAOS=all runs every fault. Otherwise a sample runs, which CHAOS_SEED picks.
+// CHAOS=all runs every fault. Otherwise a sample runs, which the commit or CHAOS_SEED picks.
 package chaos
 
 import (
 	"context"
 	"fmt"
-	"math/rand/v2"
 	"os"
-	"slices"
-	"strconv"
 	"sync"
 	"testing"
 	"time"
@@ -24,8 +21,8 @@ import (
 
 const (
 	requestTimeout = 5 * time.Second
-	// crowdSize is how many bridges share a kill. Each holds one of the worker's activity slots.
-	crowdSize = 16
+	// crowdSize is how many bridges wait out a timeout side by side. Each holds one of the worker's activity slots.
+	crowdSize = 32
 )
 
 var (
@@ -33,13 +30,12 @@ var (
 	proxy   *faultproxy.Proxy
 	product *lab.Product
 
-	everything        = os.Getenv("CHAOS") == "all"
-	seed       uint64 = 1
+	everything = os.Getenv("CHAOS") == "all"
 )
 
 func TestMain(m *testing.M) {
-	if err := readSettings(); err != nil {
-		fmt.Fprintln(os.Stderr, err)
+	if value := os.Getenv("CHAOS"); value != "" && !everything {
+		fmt.Fprintf(os.Stderr, "CHAOS=%s is not understood; set it to all, or leave it out\n", value)
 		os.Exit(2)
 	}
 	os.Exit(labtest.Main(m, lab.Options{WithoutAudit: true}, func(ctx context.Context, l *lab.Lab) (err error) {
@@ -53,18 +49,6 @@ func TestMain(m *testing.M) {
 		_, err = l.SharedHosted(ctx)
 		return err
 	}))
-}
-
-func readSettings() (err error) {
-	if value := os.Getenv("CHAOS"); value != "" && !everything {
-		return fmt.Errorf("CHAOS=%s is not understood; set it to all, or leave it out", value)
-	}
-	if value := os.Getenv("CHAOS_SEED"); value != "" {
-		if seed, err = strconv.ParseUint(value, 10, 64); err != nil {
-			return fmt.Errorf("CHAOS_SEED=%s is not a whole number", value)
-		}
-	}
-	return nil
 }
 
 func productOptions(args ...string) lab.ProductOptions {
@@ -95,13 +79,12 @@ func bounded(t testing.TB) context.Context {
 }
 
 // sample shuffles the cases by the seed, and keeps n of them unless every fault is to run.
-func sample[T any](cases []T, n int) []T {
-	cases = slices.Clone(cases)
-	rand.New(rand.NewPCG(seed, 0)).Shuffle(len(cases), func(i, j int) { cases[i], cases[j] = cases[j], cases[i] })
+func sample[T fmt.Stringer](t *testing.T, cases []T, n int) []T {
+	t.Helper()
 	if everything {
-		return cases
+		n = len(cases)
 	}
-	return cases[:min(n, len(cases))]
+	return labtest.Sample(t, cases, n)
 }
 
 // room is shared by the tests that run side by side.

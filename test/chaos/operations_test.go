@@ -1,8 +1,7 @@
 package chaos
 
 import (
-	"slices"
-	"strings"
+	"errors"
 	"sync"
 	"testing"
 
@@ -93,6 +92,18 @@ type write struct {
 
 func (w write) String() string { return w.point.String() + " in " + w.operation.name }
 
+// reach waits for a write. It is false if the operation ended without it, which it may unless the write is certain.
+func (w write) reach(s *site, reached func() bool) bool {
+	s.T.Helper()
+	s.Eventually(func() error {
+		if reached() || !w.isCertain() && w.operation.ended(s) {
+			return nil
+		}
+		return errors.New("still waiting for " + w.String())
+	})
+	return reached()
+}
+
 var rehearsal struct {
 	sync.Mutex
 	writes []write
@@ -118,8 +129,6 @@ func everyWrite(t *testing.T) []write {
 		}
 		s.mu.Unlock()
 	}
-	// The order must not depend on timing, or one seed would pick different samples.
-	slices.SortFunc(writes, func(a, b write) int { return strings.Compare(a.String(), b.String()) })
 	rehearsal.writes = writes
 	return writes
 }

@@ -21,8 +21,10 @@ type outage struct {
 	cause func(*testing.T, *fleet)
 }
 
+func (o outage) String() string { return o.name }
+
 func TestOutages(t *testing.T) {
-	for _, o := range sample([]outage{
+	for _, o := range sample(t, []outage{
 		{"Temporal is down", stopTemporal},
 		{"Temporal loses its database", wipeTemporal},
 		{"Temporal is restored from an old copy", restoreTemporal},

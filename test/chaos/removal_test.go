@@ -22,7 +22,7 @@ func (r removal) String() string { return r.name }
 
 func TestLosingTheBridge(t *testing.T) {
 	t.Parallel()
-	together(t, sample([]removal{
+	together(t, sample(t, []removal{
 		{"its namespace is deleted", deleteNamespace},
 		{"its namespace is deleted though it would orphan", func(s *site) {
 			s.Edit(func(b *v1alpha1.DPFHCPBridge) { b.Spec.DeletionPolicy = v1alpha1.DeletionPolicyOrphan })

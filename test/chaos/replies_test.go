@@ -22,7 +22,7 @@ func (r badReply) String() string { return cmp.Or(http.StatusText(int(r)), "no r
 func TestEveryWriteIsRefusedOrLosesItsReply(t *testing.T) {
 	t.Parallel()
 	replies := []badReply{noReply, http.StatusConflict, http.StatusTooManyRequests, http.StatusInternalServerError}
-	together(t, sample(replies, 2), func(t *testing.T, reply badReply) {
+	together(t, sample(t, replies, 2), func(t *testing.T, reply badReply) {
 		s := newSite(t)
 		var total int64
 		for _, o := range operations {
@@ -32,7 +32,7 @@ func TestEveryWriteIsRefusedOrLosesItsReply(t *testing.T) {
 				if _, again := refused.LoadOrStore(at, true); reply != noReply && !again {
 					w.Refuse(int(reply))
 					faults.Add(1)
-				} else if s.forward(w) && reply == noReply {
+				} else if s.forward(w) && reply == noReply && (!again || !w.DryRun) {
 					w.Drop()
 					faults.Add(1)
 				}

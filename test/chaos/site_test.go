@@ -25,17 +25,22 @@ import (
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/labtest"
 )
 
-// point names one write of an operation: the nth of its kind to succeed.
+// point names one write of an operation: the nth of its kind to succeed. So neither the order of
+// the kinds matters, nor a write that the server turns down, such as the POST of an object that exists.
 type point struct {
-	// kind reads as "POST secrets".
+	// kind reads as "PATCH hostedclusters" or "POST secrets etcd-key".
 	kind string
 	nth  int
 }
 
 func (p point) String() string { return fmt.Sprintf("%s %d", p.kind, p.nth) }
 
-// isStatus marks the writes whose number depends on timing.
-func (p point) isStatus() bool { return strings.HasSuffix(p.kind, "status") }
+const dryRun = "dry run"
+
+func (p point) isDryRun() bool { return strings.HasSuffix(p.kind, dryRun) }
+
+// isCertain marks the writes that every run of an operation makes. How changes are shared out among patches depends on timing.
+func (p point) isCertain() bool { return strings.HasPrefix(p.kind, http.MethodPost) && !p.isDryRun() }
 
 // fault meddles with a write. It forwards through site.forward, so that the site sees all that lands.
 type fault func(*faultproxy.Write, point)
@@ -44,6 +49,7 @@ type fault func(*faultproxy.Write, point)
 type site struct {
 	*labtest.Fixture
 
+	controlPlane string
 	// previous is when the operation before the one under test started.
 	previous *metav1.MicroTime
 	// sealed keeps the watcher from putting the finalizer back.
@@ -66,6 +72,7 @@ func newSite(t *testing.T) *site {
 	// The hook stays until the fixture has cleaned up, but the fault does not.
 	t.Cleanup(func() { remove() })
 	s.Fixture = labtest.New(t, theLab)
+	s.controlPlane = s.ControlPlaneNamespace()
 	remove = proxy.OnWrite(s.intercept)
 	t.Cleanup(func() { s.inject(nil) })
 	return s
@@ -80,11 +87,11 @@ func (s *site) inject(f fault) {
 
 func (s *site) intercept(w *faultproxy.Write) {
 	s.mu.Lock()
-	if bytes.Contains(w.Body, fmt.Appendf(nil, "%q:%q", v1alpha1.LabelBridgeNamespace, s.Namespace)) {
+	if w.Labels[v1alpha1.LabelBridgeNamespace] == s.Namespace {
 		s.elsewhere[objectOf(w)] = true
 	}
 	// Events are sent in the background, and nothing depends on them.
-	mine := w.Resource != "events" && (w.Namespace == s.Namespace || s.elsewhere[objectOf(w)])
+	mine := w.Resource != "events" && (w.Namespace == s.Namespace || w.Namespace == s.controlPlane || s.elsewhere[objectOf(w)])
 	meddle, at := s.fault, s.next(w)
 	s.mu.Unlock()
 	switch {
@@ -105,6 +112,14 @@ func objectOf(w *faultproxy.Write) string { return w.Resource + " " + w.Namespac
 
 func (s *site) next(w *faultproxy.Write) point {
 	next := point{strings.TrimSpace(w.Method + " " + w.Resource + " " + w.Subresource), 1}
+	if w.Method == http.MethodPost && w.Resource == "secrets" {
+		next.kind += " " + w.Labels[v1alpha1.LabelComponent]
+	}
+	if w.DryRun {
+		// It changes nothing, so a repeat is the same point.
+		next.kind += " " + dryRun
+		return next
+	}
 	for _, earlier := range s.landed {
 		if earlier.kind == next.kind {
 			next.nth++
@@ -120,8 +135,10 @@ func (s *site) forward(w *faultproxy.Write) bool {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.landed = append(s.landed, s.next(w))
-	if w.Method == http.MethodPost {
+	if at := s.next(w); !slices.Contains(s.landed, at) {
+		s.landed = append(s.landed, at)
+	}
+	if w.Method == http.MethodPost && !w.DryRun {
 		s.creations[objectOf(w)]++
 		var secret corev1.Secret
 		if json.Unmarshal(w.Body, &secret) == nil && secret.Labels[v1alpha1.LabelComponent] == "etcd-key" && s.etcdKey == nil {

@@ -46,7 +46,7 @@ func TestMeddlingWithAWorkflow(t *testing.T) {
 			meddling{"fails every task", suffix, block},
 		)
 	}
-	together(t, sample(cases, 4), func(t *testing.T, m meddling) {
+	together(t, sample(t, cases, 4), func(t *testing.T, m meddling) {
 		s := newSite(t)
 		s.Up().HyperShift(func(b *hypershift.Behavior) { b.HoldRollout = true })
 		upgrade.begin(s)

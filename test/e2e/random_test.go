@@ -218,7 +218,9 @@ func TestRandomEditsOutagesSignalsAndDriftConverge(t *testing.T) {
 		seeds = 24
 	}
 	names := slices.Sorted(maps.Keys(moves))
-	for seed := range seeds {
+	first := labtest.Seed(t)
+	for i := range seeds {
+		seed := first + i
 		t.Run(fmt.Sprintf("seed=%d", seed), func(t *testing.T) {
 			g := &game{site: newSite(t), random: rand.New(rand.NewPCG(seed, 0)), validRelease: lab.Version}
 			g.validVIP = g.Bridge.Spec.MetalLBVirtualIP

@@ -2,7 +2,7 @@ package provisioning
 
 import (
 	"fmt"
-	"math/rand/v2"
+	"math"
 	"os"
 	"slices"
 	"strconv"
@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/labtest"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/provisioner"
 )
 
@@ -50,6 +51,8 @@ func profileStory(s site) {
 // A stop is a story and the effect at which it is frozen.
 type stop struct{ story, at string }
 
+func (s stop) String() string { return s.story + " " + s.at }
+
 // powerStops are never left to chance.
 var powerStops = []stop{{"boot", "before ForceOff"}, {"boot", "after ForceOff"}, {"boot", "before On"}, {"boot", "after On"}}
 
@@ -66,7 +69,7 @@ func (all *tripwires) play(t *testing.T, stops []stop, blow func(cut func())) []
 	for i, s := range stops {
 		wires[i] = all.add(s.at, cutOff)
 		told.Go(func() {
-			t.Run(s.story+" "+s.at, func(t *testing.T) {
+			t.Run(s.String(), func(t *testing.T) {
 				t.Cleanup(func() {
 					effects, tripped := wires[i].state()
 					t.Logf("frozen at %q, with %d effects tried", tripped, effects)
@@ -92,34 +95,53 @@ func (all *tripwires) play(t *testing.T, stops []stop, blow func(cut func())) []
 	return effects
 }
 
-// leastEffects is fewer than any story has.
-const leastEffects = 40
+// rehearsed holds every effect of each story, once one test has counted them.
+var rehearsed map[string][]stop
 
-// chooseStops gives the power commands and a seeded sample of each story's effects.
-// With CHAOS=all it counts the effects in an undisturbed run, and gives them all.
-func (all *tripwires) chooseStops(t *testing.T, sample int, names ...string) []stop {
-	stops, random := slices.Clone(powerStops), rand.New(rand.NewPCG(1, 2))
-	for _, name := range names {
-		chosen := random.Perm(leastEffects)[:sample]
-		if os.Getenv("CHAOS") == "all" {
-			chosen = random.Perm(all.play(t, []stop{{name, "undisturbed"}}, func(func()) {})[0])
-			require.Greater(t, len(chosen), leastEffects)
-		}
-		for _, n := range chosen {
-			stops = append(stops, stop{name, strconv.Itoa(n + 1)})
+// everyStop learns the effects from an undisturbed run of each story, so that it does not matter how many there are.
+func (all *tripwires) everyStop(t *testing.T) map[string][]stop {
+	if rehearsed != nil {
+		return rehearsed
+	}
+	var runs []stop
+	for name := range stories {
+		runs = append(runs, stop{name, "undisturbed"})
+	}
+	stops := map[string][]stop{}
+	for i, effects := range all.play(t, runs, func(func()) {}) {
+		name := runs[i].story
+		require.Positive(t, effects, "effects of the story %s", name)
+		for n := range effects {
+			stops[name] = append(stops[name], stop{name, strconv.Itoa(n + 1)})
 		}
 	}
+	rehearsed = stops
 	return stops
 }
 
-// storiesPerBlow keeps each story well within the time that a wait allows.
-const storiesPerBlow = 16
+// chooseStops gives the power commands and a seeded sample of each story's effects, or with CHAOS=all every effect.
+func (all *tripwires) chooseStops(t *testing.T, sample int) []stop {
+	stops := slices.Clone(powerStops)
+	if os.Getenv("CHAOS") == "all" {
+		sample = math.MaxInt
+	}
+	if sample > 0 {
+		for _, effects := range all.everyStop(t) {
+			stops = append(stops, labtest.Sample(t, effects, sample)...)
+		}
+	}
+	// Shuffled, the long stories are spread over the blows.
+	return labtest.Sample(t, stops, len(stops))
+}
+
+// storiesPerBlow share the wait for Temporal to notice a dead worker. Each holds one of the worker's activity slots.
+const storiesPerBlow = 32
 
 func TestKillAtEveryStep(t *testing.T) {
 	s, p := sharedSite(t), commonProfile(t)
 	bystander, published := p.newHost(1).withoutReboots().up(), p.get().Status.Published
 	all := layTripwires(s)
-	for stops := range slices.Chunk(all.chooseStops(t, 1, "boot", "reprovision", "profile"), storiesPerBlow) {
+	for stops := range slices.Chunk(all.chooseStops(t, 1), storiesPerBlow) {
 		all.play(t, stops, func(cut func()) {
 			product.Kill()
 			cut()
@@ -136,7 +158,7 @@ func TestLossOfTemporalsDatabaseAtEveryStep(t *testing.T) {
 	s := sharedSite(t)
 	commonProfile(t).waitReady()
 	all := layTripwires(s)
-	for stops := range slices.Chunk(all.chooseStops(t, 0, "boot", "reprovision", "profile"), storiesPerBlow) {
+	for stops := range slices.Chunk(all.chooseStops(t, 0), storiesPerBlow) {
 		all.play(t, stops, func(func()) { require.NoError(t, theLab.Temporal.Wipe(s.Ctx)) })
 	}
 }

@@ -12,8 +12,8 @@ import (
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
 
@@ -32,9 +32,12 @@ type Write struct {
 	// Resource is a plural in lower case. The Name of a POST comes from its body.
 	Resource, Subresource, Namespace, Name string
 	DryRun                                 bool
-	// Body is JSON or protobuf, as the product sent it.
+	// Body is JSON, even if the product sent protobuf.
 	Body []byte
+	// Labels are those that the body sets.
+	Labels map[string]string
 
+	sent     []byte
 	request  *http.Request
 	upstream http.Handler
 	reply    *httptest.ResponseRecorder
@@ -49,7 +52,23 @@ func newWrite(request *http.Request, upstream http.Handler) (*Write, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &Write{Method: request.Method, DryRun: request.URL.Query().Has("dryRun"), Body: body, request: request, upstream: upstream}
+	w := &Write{Method: request.Method, Body: body, sent: body, request: request, upstream: upstream}
+	if request.Header.Get("Content-Type") == runtime.ContentTypeProtobuf && len(body) > 0 {
+		object, _, err := decoder.Decode(body, nil, nil)
+		if err != nil {
+			return nil, err
+		}
+		if w.Body, err = json.Marshal(object); err != nil {
+			return nil, err
+		}
+	}
+	var content struct {
+		Metadata metav1.ObjectMeta
+		// A deletion carries its options in the body.
+		DryRun []string
+	}
+	_ = json.Unmarshal(w.Body, &content) // A JSON patch is a list, and has neither.
+	w.Labels, w.DryRun = content.Metadata.Labels, request.URL.Query().Has("dryRun") || len(content.DryRun) > 0
 
 	// The path is /api/VERSION or /apis/GROUP/VERSION, then [namespaces/NAME/]RESOURCE[/NAME[/SUBRESOURCE]].
 	parts, prefix := strings.Split(strings.Trim(request.URL.Path, "/"), "/"), 3
@@ -63,22 +82,9 @@ func newWrite(request *http.Request, upstream http.Handler) (*Write, error) {
 	parts = append(parts, "", "", "")
 	w.Resource, w.Name, w.Subresource = parts[0], parts[1], parts[2]
 	if w.Method == http.MethodPost && w.Name == "" {
-		w.Name = nameIn(body)
+		w.Name = content.Metadata.Name
 	}
 	return w, nil
-}
-
-func nameIn(body []byte) string {
-	var partial metav1.PartialObjectMetadata
-	if json.Unmarshal(body, &partial) == nil {
-		return partial.Name
-	}
-	if object, _, err := decoder.Decode(body, nil, nil); err == nil {
-		if metadata, err := meta.Accessor(object); err == nil {
-			return metadata.GetName()
-		}
-	}
-	return ""
 }
 
 // String reads as "PATCH secrets/namespace/name".
@@ -94,7 +100,7 @@ func (w *Write) Abandoned() <-chan struct{} { return w.request.Context().Done() 
 func (w *Write) Forward() int {
 	if w.reply == nil {
 		request := w.request.Clone(context.Background())
-		request.Body, request.ContentLength = io.NopCloser(bytes.NewReader(w.Body)), int64(len(w.Body))
+		request.Body, request.ContentLength = io.NopCloser(bytes.NewReader(w.sent)), int64(len(w.sent))
 		w.reply = httptest.NewRecorder()
 		w.upstream.ServeHTTP(w.reply, request)
 	}
