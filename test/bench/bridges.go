@@ -38,13 +38,13 @@ func (b *bench) oneBridge(ctx context.Context) error {
 	}); err != nil {
 		return err
 	}
-	if err := b.withFloor(ctx, func(l *lab.Lab) error {
-		return series(l, &floor, b.replay(l), func(site) error { return nil })
+	if err := b.withFloor(ctx, func(l *lab.Lab, apply func(context.Context, site) error) error {
+		return series(l, &floor, apply, func(site) error { return nil })
 	}); err != nil {
 		return err
 	}
 	report("One bridge, applied to kubeconfig injected", "median %s, slowest %s (n=%d); floor %s",
-		product.quantile(0.5), product.quantile(1), len(product), floor.quantile(0.5))
+		product.quantile(0.5), product.quantile(1), len(product), beside(product.quantile(0.5), floor.quantile(0.5)))
 	return nil
 }
 
@@ -75,15 +75,15 @@ func (b *bench) manyBridges(ctx context.Context) error {
 		}); err != nil {
 			return err
 		}
-		if err := b.withFloor(ctx, func(l *lab.Lab) (err error) {
+		if err := b.withFloor(ctx, func(l *lab.Lab, apply func(context.Context, site) error) (err error) {
 			if err = prepare(ctx, l, all...); err == nil {
-				floor, err = inject(ctx, l, all, b.replay(l))
+				floor, err = inject(ctx, l, all, apply)
 			}
 			return err
 		}); err != nil {
 			return err
 		}
-		report(fmt.Sprintf("%d bridges at once", len(all)), "%s%s; floor %s; peak memory %d MiB", seconds(measured.took), first.growth(measured), seconds(floor.took), memory)
+		report(fmt.Sprintf("%d bridges at once", len(all)), "%s%s; floor %s; peak memory %d MiB", seconds(measured.took), first.growth(measured), beside(measured.took, floor.took), memory)
 		report("  CPU", "%s", measured.cpu)
 		report("  CPU of the floor", "%s", floor.cpu)
 	}

@@ -80,11 +80,12 @@ func (b *bench) oneCSR(ctx context.Context) error {
 	})
 	if err == nil {
 		report("One CSR, created to approved", "median %s, p99 %s (n=%d); floor %s, p99 %s",
-			waits[false].quantile(0.5), waits[false].quantile(0.99), len(waits[false]), waits[true].quantile(0.5), waits[true].quantile(0.99))
+			waits[false].quantile(0.5), waits[false].quantile(0.99), len(waits[false]), beside(waits[false].quantile(0.5), waits[true].quantile(0.5)), waits[true].quantile(0.99))
 	}
 	return err
 }
 
+// oneByOne also gives the waits so far if it fails.
 func oneByOne(ctx context.Context, hosted *lab.Hosted, kubelets []*kubelet.Kubelet) (waits samples, err error) {
 	events, err := hosted.Clientset.CertificatesV1().CertificateSigningRequests().Watch(ctx, metav1.ListOptions{ResourceVersion: "0"})
 	if err != nil {
@@ -95,12 +96,12 @@ func oneByOne(ctx context.Context, hosted *lab.Hosted, kubelets []*kubelet.Kubel
 		request, began := node.BootstrapRequest(), time.Now()
 		sent, err := request.Send(ctx, hosted.Config)
 		if err != nil {
-			return nil, err
+			return waits, err
 		}
 		for approved := false; !approved; {
 			event, open := <-events.ResultChan()
 			if !open {
-				return nil, errors.New("the watch on CSRs ended")
+				return waits, errors.New("the watch on CSRs ended")
 			}
 			csr, ok := event.Object.(*kubelet.CSR)
 			approved = ok && csr.Name == sent.Name && kubelet.Approved(csr)
@@ -122,8 +123,7 @@ func (b *bench) manyDPUs(ctx context.Context) error {
 		return err
 	})
 	if err == nil {
-		report(fmt.Sprintf("%d DPUs joining at once", count), "%s; floor %s (%.2f x)",
-			seconds(measured[false].took), seconds(measured[true].took), measured[false].took.Seconds()/measured[true].took.Seconds())
+		report(fmt.Sprintf("%d DPUs joining at once", count), "%s; floor %s", seconds(measured[false].took), beside(measured[false].took, measured[true].took))
 		report("  CPU", "%s", measured[false].cpu)
 	}
 	return err

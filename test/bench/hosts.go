@@ -13,20 +13,10 @@ const dpusPerHost = 2
 
 // manyHosts times hosts that are applied together, until every DPU is a Ready Node.
 func (b *bench) manyHosts(ctx context.Context) error {
-	provisioning := *b
-	provisioning.provisioning = true
 	var first timing
 	for _, count := range []int{b.scaled(50), b.scaled(500)} {
-		err := b.withLab(ctx, quiet, func(l *lab.Lab) error {
-			dc, err := datacenter.Start(ctx, l, 0)
-			if err != nil {
-				return err
-			}
-			product, err := provisioning.startProduct(ctx, l, lab.ProductOptions{})
-			if err != nil {
-				return err
-			}
-			measured, err := provision(ctx, l, dc, count)
+		err := b.withDatacenter(ctx, func(l *lab.Lab, dc *datacenter.Datacenter, profile *v1alpha1.DPUProfile, product *lab.Product) error {
+			measured, err := provision(ctx, l, dc, profile, count)
 			if err != nil {
 				return err
 			}
@@ -45,16 +35,33 @@ func (b *bench) manyHosts(ctx context.Context) error {
 	return nil
 }
 
-func provision(ctx context.Context, l *lab.Lab, dc *datacenter.Datacenter, count int) (timing, error) {
-	profile := datacenter.NewProfile(warmSite.bridge(), "fleet")
-	for _, object := range append(dc.NewInputs(profile.Namespace), profile) {
-		if err := l.Client.Create(ctx, object); err != nil {
-			return timing{}, err
+// withDatacenter runs a measurement with provisioning on, and a Ready profile of the warm bridge.
+func (b *bench) withDatacenter(ctx context.Context, measure func(*lab.Lab, *datacenter.Datacenter, *v1alpha1.DPUProfile, *lab.Product) error) error {
+	provisioning := *b
+	provisioning.provisioning = true
+	return b.withLab(ctx, quiet, func(l *lab.Lab) error {
+		dc, err := datacenter.Start(ctx, l, 0)
+		if err != nil {
+			return err
 		}
-	}
-	if err := awaitObject(ctx, l, profile, &profile.Status.Progress); err != nil {
-		return timing{}, err
-	}
+		product, err := provisioning.startProduct(ctx, l, lab.ProductOptions{})
+		if err != nil {
+			return err
+		}
+		profile := datacenter.NewProfile(warmSite.bridge(), "fleet")
+		for _, object := range append(dc.NewInputs(profile.Namespace), profile) {
+			if err := l.Client.Create(ctx, object); err != nil {
+				return err
+			}
+		}
+		if err := awaitObject(ctx, l, profile, &profile.Status.Progress); err != nil {
+			return err
+		}
+		return measure(l, dc, profile, product)
+	})
+}
+
+func provision(ctx context.Context, l *lab.Lab, dc *datacenter.Datacenter, profile *v1alpha1.DPUProfile, count int) (timing, error) {
 	servers, hosts := make([]*datacenter.Server, count), make([]*v1alpha1.DPUHost, count)
 	for i := range count {
 		server, err := dc.AddServer(dpusPerHost)

@@ -25,7 +25,7 @@ func (b *bench) kill(ctx context.Context) error {
 		var tries atomic.Int32
 		reached := make(chan time.Time, 2)
 		proxy.OnWrite(func(write *faultproxy.Write) {
-			if write.Resource != "hostedclusters" {
+			if write.Resource != "hostedclusters" || write.DryRun {
 				return
 			}
 			try := tries.Add(1)

@@ -1,5 +1,5 @@
 // Command bench measures the real binary on the lab. Beside each figure it measures a floor:
-// a bare client that makes the same Kubernetes writes without Temporal. Every measurement gets a new lab.
+// a bare client that makes only the Kubernetes writes that the job needs. Every measurement gets a new lab.
 package main
 
 import (
@@ -27,12 +27,14 @@ var scenarios = []scenario{
 	{"csr", (*bench).oneCSR},
 	{"neighbours", (*bench).neighbours},
 	{"join", (*bench).manyDPUs},
+	{"cost", (*bench).cost},
 	{"bridge", (*bench).oneBridge},
 	{"bridges", (*bench).manyBridges},
 	{"clutter", (*bench).clutter},
 	{"idle", (*bench).idle},
 	{"kill", (*bench).kill},
 	{"hosts", (*bench).manyHosts},
+	{"silent", (*bench).silentBMCs},
 }
 
 type bench struct {
@@ -45,8 +47,6 @@ type bench struct {
 	provisioning bool
 	// pprof is where the product serves its profiles, if anywhere.
 	pprof string
-	// script is one bridge's writes, recorded once for the floors.
-	script []lab.Request
 }
 
 func main() {

@@ -37,6 +37,11 @@ func (s samples) quantile(q float64) time.Duration {
 
 func seconds(d time.Duration) string { return fmt.Sprintf("%.1f s", d.Seconds()) }
 
+// beside gives a floor, and how many times as long the product took.
+func beside(product, floor time.Duration) string {
+	return fmt.Sprintf("%s (%.2f x)", floor.Round(time.Millisecond), product.Seconds()/floor.Seconds())
+}
+
 // peakMemory is a process's highest resident size so far, in MiB.
 func peakMemory(pid int) (int, error) {
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))

@@ -16,6 +16,7 @@ import (
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/dpf"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/hypershift"
 )
 
 const (
@@ -46,6 +47,8 @@ func (s site) vip() string { return fmt.Sprintf("2001:db8:b::%x", 0x1000+int(s))
 func (s site) key() client.ObjectKey {
 	return client.ObjectKey{Namespace: s.namespace(), Name: bridgeName}
 }
+
+func (s site) controlPlane() string { return hypershift.ControlPlaneNamespace(s.key()) }
 
 func (s site) bridge() *v1alpha1.DPFHCPBridge {
 	return lab.NewBridge(s.namespace(), bridgeName, s.vip())

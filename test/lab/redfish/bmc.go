@@ -44,6 +44,8 @@ type Behavior struct {
 	IgnoreOns int
 	// Unreachable cuts every connection.
 	Unreachable bool
+	// Silent accepts every connection, and answers no request.
+	Silent bool
 	// Before runs ahead of a call's effect, and After between the effect and the reply.
 	Before, After Hook
 }
@@ -60,7 +62,9 @@ type Stats struct {
 	EarlyOns               int
 	Requests, FailedLogins int
 	OpenSessions           int
-	Locked                 bool
+	// Hanging is how many callers are waiting for a silent BMC now.
+	Hanging int
+	Locked  bool
 }
 
 // BMC is one running BMC, of a server that starts with its power on.

@@ -3,6 +3,7 @@ package redfish
 import (
 	"crypto/rand"
 	"encoding/json"
+	"io"
 	"net/http"
 	"slices"
 	"strings"
@@ -45,14 +46,30 @@ func (b *BMC) handler() http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		b.mu.Lock()
 		b.stats.Requests++
-		unreachable := b.behavior.Unreachable
+		unreachable, silent := b.behavior.Unreachable, b.behavior.Silent
 		b.mu.Unlock()
-		if unreachable {
+		if silent {
+			b.hang(r)
+		}
+		if unreachable || silent {
 			panic(http.ErrAbortHandler)
 		}
 		r.URL.Path = strings.TrimSuffix(r.URL.Path, "/")
 		mux.ServeHTTP(w, r)
 	})
+}
+
+// hang returns when the caller gives up, which the server notices only once the body has been read.
+func (b *BMC) hang(r *http.Request) {
+	count := func(change int) {
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		b.stats.Hanging += change
+	}
+	count(1)
+	defer count(-1)
+	_, _ = io.Copy(io.Discard, r.Body)
+	<-r.Context().Done()
 }
 
 func document(body fields) http.HandlerFunc {
