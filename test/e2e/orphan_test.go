@@ -115,6 +115,9 @@ func TestABridgeRestoredBeforeItsClusterWaitsForIt(t *testing.T) {
 
 	began := time.Now()
 	s.reapply(fromBackup(backup))
+	s.WaitFalse(v1alpha1.ConditionReady, v1alpha1.ReasonRestoring, s.ClusterKey().String())
+	// Once the restore has had its time, it is still for a person to give the cluster up.
+	s.lookAgain()
 	s.WaitFalse(v1alpha1.ConditionReady, v1alpha1.ReasonHostedClusterLost, string(hc.UID))
 	s.requireNoEffect(began)
 
@@ -139,9 +142,9 @@ func TestAReplacedBridgeKeepsItsClaimsAndAdmitsDPUsWhileItIsHeld(t *testing.T) {
 	s := runningSite(t)
 	s.breakSecret(s.SSHKey)
 	began := time.Now()
-	// This is what kubectl replace leaves.
-	s.Patch(s.Get(), `{"metadata":{"annotations":null,"finalizers":null}}`)
-	s.waitStep(v1alpha1.OperationRestore, "Validate", v1alpha1.StepBlocked)
+	s.Plain(s.Get()).Replace()
+	s.lookAgain()
+	s.WaitFalse(v1alpha1.ConditionReady, v1alpha1.ReasonSecretInvalid)
 	s.JoinDPU()
 	s.requireNoEffect(began)
 

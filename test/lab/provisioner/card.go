@@ -48,7 +48,8 @@ type card struct {
 	requests int
 }
 
-// Plug puts a DPU into a server. DPF cannot reach one that is in none.
+// Plug puts a DPU into a server. DPF cannot reach one that is in none. The serial is the one
+// that the DPU's BMC gives: like DPF, the stand-in takes up no DPUDevice that has it in another case.
 func (p *Provisioner) Plug(serial string, power Power) {
 	p.withCard(serial, func(c *card) { c.power = power })
 	p.wake(serial)
