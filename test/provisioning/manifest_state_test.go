@@ -42,14 +42,22 @@ func (h *host) waitAtRest() *v1alpha1.DPUHost {
 	})
 }
 
+// requireLeftAlone checks that the host comes to rest Ready, with no further installation.
+func (h *host) requireLeftAlone(flashes int) {
+	h.T.Helper()
+	h.waitAtRest()
+	now := h.waitAtRest()
+	require.Equal(h.T, []int{flashes}, h.flashes())
+	require.True(h.T, meta.IsStatusConditionTrue(now.Status.Conditions, v1alpha1.ConditionReady), describe(now))
+}
+
 // requireNoRollout checks that a profile with a new revision comes to rest, and leaves its host as it was.
 func (p *profile) requireNoRollout(h *host, flashes int) {
 	p.T.Helper()
 	p.waitReady()
 	p.retry()
 	p.waitReady()
-	h.waitAtRest()
-	require.Equal(p.T, []int{flashes}, h.flashes())
+	h.requireLeftAlone(flashes)
 	h.waitOutdated()
 }
 
@@ -165,14 +173,22 @@ func TestAReplaceDoesNotReviveAProfilesLapsedAbort(t *testing.T) {
 }
 
 func TestAnExportedHostIsNotReflashed(t *testing.T) {
-	h := newHost(t, 1).withoutReboots().up()
-	file := h.Export(h.object).Annotate(v1alpha1.AnnotationReprovision, "once")
-	file.Apply()
-	h.waitFlashed(2)
+	t.Parallel()
+	for _, phase := range []string{provisioner.Installing, provisioner.Ready} {
+		t.Run("exported in phase "+phase, func(t *testing.T) {
+			h := newHost(t, 1).withoutReboots().stopAt(phase)
+			if h.apply().waitPhases(phase); phase == provisioner.Ready {
+				h.waitReady()
+			}
+			file := h.Export(h.object)
+			h.stopAt("").waitFlashed(1)
+			h.annotate(v1alpha1.AnnotationReprovision, "once")
+			h.waitFlashed(2)
 
-	file.Set("spec.timing.errorRetrySeconds", int64(900)).Apply()
-	h.waitAtRest()
-	assert.Equal(t, []int{2}, h.flashes())
+			file.Annotate(v1alpha1.AnnotationReprovision, "once").Set("spec.timing.errorRetrySeconds", int64(900)).Apply()
+			h.requireLeftAlone(2)
+		})
+	}
 }
 
 func TestAnOldRequestToReprovisionDoesNotCountAgain(t *testing.T) {
@@ -184,9 +200,7 @@ func TestAnOldRequestToReprovisionDoesNotCountAgain(t *testing.T) {
 	h.waitFlashed(3)
 
 	file.Apply()
-	h.waitAtRest()
-	h.waitAtRest()
-	assert.Equal(t, []int{3}, h.flashes())
+	h.requireLeftAlone(3)
 }
 
 func TestAHostBackedUpBeforeItsRequestWasServedIsNotReflashedAgain(t *testing.T) {
@@ -196,8 +210,7 @@ func TestAHostBackedUpBeforeItsRequestWasServedIsNotReflashedAgain(t *testing.T)
 	h.waitFlashed(2)
 
 	h.restore(backup)
-	h.waitAtRest()
-	assert.Equal(t, []int{2}, h.flashes())
+	h.requireLeftAlone(2)
 }
 
 func TestAHostExportedInAPowerCycleGetsNoSecondOne(t *testing.T) {
