@@ -15,9 +15,10 @@ import (
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/activities/step"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/workflows"
+	bridges "github.com/dpfhcpbridge/dpf-hcp-bridge/workflows/bridge"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/workflows/engine"
-	provisioning "github.com/dpfhcpbridge/dpf-hcp-bridge/workflows/provisioning"
+	hosts "github.com/dpfhcpbridge/dpf-hcp-bridge/workflows/host"
+	profiles "github.com/dpfhcpbridge/dpf-hcp-bridge/workflows/profile"
 )
 
 func callStep(ctx workflow.Context, queue string, call step.Call) (result step.Result, err error) {
@@ -43,15 +44,15 @@ func TestAStrayCallOfADeletionStepDestroysNothing(t *testing.T) {
 	require.NoError(t, stray.Start())
 	defer stray.Stop()
 
-	for object, definition := range map[client.Object]engine.Definition{s.Bridge: workflows.Bridge, p.object: provisioning.Profile, h.object: provisioning.Host} {
+	for object, definition := range map[client.Object]engine.Definition{s.Bridge: bridges.Definition, p.object: profiles.Definition, h.object: hosts.Definition} {
 		for _, one := range definition.Operations[v1alpha1.OperationDelete] {
 			// These only read.
-			if one.IfUnsettled || one.Name == "WaitForDependents" || one.Name == "WaitForHosts" {
+			if one.IfInDoubt || one.Name == "WaitForDependents" || one.Name == "WaitForHosts" {
 				continue
 			}
 			call := step.Call{
 				Ref:       step.Ref{Namespace: object.GetNamespace(), Name: object.GetName(), UID: object.GetUID()},
-				Operation: v1alpha1.OperationRepair, Finishing: true, Steps: []string{one.Name}, Step: one.Name,
+				Operation: v1alpha1.OperationRepair, Uninterruptible: true, Steps: []string{one.Name}, Step: one.Name,
 			}
 			run, err := caller.ExecuteWorkflow(s.Ctx, temporal.StartWorkflowOptions{TaskQueue: "stray"}, callStep, queue, call)
 			require.NoError(t, err)

@@ -1,0 +1,88 @@
+// Package host holds the steps of a DPUHost. Each reads the live state afresh and is safe to repeat.
+package host
+
+import (
+	"context"
+	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/activities/step"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/host"
+)
+
+// The activity types. Histories and statuses hold them, so they are never renamed.
+const (
+	ObserveHost           = "ObserveHost"
+	ValidateHost          = "ValidateHost"
+	ClaimHardware         = "ClaimHardware"
+	CheckBMC              = "CheckBMC"
+	RegisterDPUs          = "RegisterDPUs"
+	ReleaseHold           = "ReleaseHold"
+	WaitForDPUs           = "WaitForDPUs"
+	RecordRebootRequest   = "RecordRebootRequest"
+	PowerOff              = "PowerOff"
+	PowerOn               = "PowerOn"
+	WaitForManualReboot   = "WaitForManualReboot"
+	AcknowledgeReboot     = "AcknowledgeReboot"
+	RecordReprovision     = "RecordReprovision"
+	ReplaceDPUs           = "ReplaceDPUs"
+	ConfirmRepair         = "ConfirmRepair"
+	WaitForResume         = "WaitForResume"
+	WaitForLateHostWrites = "WaitForLateHostWrites"
+	RemoveDPUs            = "RemoveDPUs"
+	UnregisterDPUs        = "UnregisterDPUs"
+	ReleaseHardware       = "ReleaseHardware"
+	RemoveHostFinalizer   = "RemoveHostFinalizer"
+)
+
+// RemoteTimeout is the limit on an attempt at a step that talks to a BMC.
+const RemoteTimeout = 25 * time.Second
+
+// remoteTime is the share of it that the BMC gets. The rest is for storing what came of it.
+const remoteTime = 18 * time.Second
+
+// Kind gives the activities of hosts.
+func Kind() step.Kind[*v1alpha1.DPUHost] {
+	m := &memory{}
+	return step.Kind[*v1alpha1.DPUHost]{Noun: host.Noun, Rules: host.Rules, Observe: observe, OnRetry: m.retry, Steps: map[string]step.Func[*v1alpha1.DPUHost]{
+		ValidateHost:  m.step((*scope).validate),
+		ClaimHardware: m.step((*scope).claimHardware),
+		CheckBMC:      m.step((*scope).checkBMC),
+		RegisterDPUs:  m.step((*scope).registerDPUs),
+
+		ReleaseHold: m.step((*scope).releaseHold),
+		WaitForDPUs: m.step((*scope).waitForDPUs),
+
+		RecordRebootRequest: m.step((*scope).recordRebootRequest),
+		PowerOff:            m.step((*scope).powerOff),
+		PowerOn:             m.step((*scope).powerOn),
+		WaitForManualReboot: m.step((*scope).waitForManualReboot),
+		AcknowledgeReboot:   m.step((*scope).acknowledgeReboot),
+
+		RecordReprovision: m.step((*scope).recordReprovision),
+		ReplaceDPUs:       m.step((*scope).replaceDPUs),
+		ConfirmRepair:     m.step((*scope).confirmRepair),
+		WaitForResume:     m.step((*scope).waitForResume),
+
+		WaitForLateHostWrites: step.AwaitLateWrites[*v1alpha1.DPUHost],
+		RemoveDPUs:            step.Destructive(m.step((*scope).removeDPUs)),
+		UnregisterDPUs:        step.Destructive(m.step((*scope).unregisterDPUs)),
+		ReleaseHardware:       step.Destructive(m.step((*scope).releaseHardware)),
+		RemoveHostFinalizer:   step.RemoveFinalizer[*v1alpha1.DPUHost],
+	}}
+}
+
+func observe(ctx context.Context, env *step.Env, reader client.Reader, object *v1alpha1.DPUHost) (step.Observation[*v1alpha1.DPUHost], error) {
+	snapshot, err := host.Load(ctx, reader, env.Namespaces, object)
+	if err != nil {
+		return step.Observation[*v1alpha1.DPUHost]{}, err
+	}
+	return observationOf(snapshot), nil
+}
+
+func observationOf(snapshot *host.Snapshot) step.Observation[*v1alpha1.DPUHost] {
+	operation, recorded := snapshot.Plan()
+	return step.Observation[*v1alpha1.DPUHost]{Plan: step.Plan{Operation: operation, Recorded: recorded}, Report: snapshot.Report}
+}

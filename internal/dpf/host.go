@@ -1,0 +1,115 @@
+package dpf
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/resource"
+)
+
+func init() {
+	resource.Register(provisioningAPI, meta.RESTScopeNamespace,
+		&DPUDevice{}, &DPUDeviceList{}, &DPUNode{}, &DPUNodeList{}, &DPUNodeMaintenance{}, &DPUNodeMaintenanceList{})
+}
+
+const (
+	// AnnotationHold, on a DPUNodeMaintenance, holds the host's DPUs until it is "false".
+	AnnotationHold = "provisioning.dpu.nvidia.com/wait-for-external-nodeeffect"
+	// AnnotationReboot, on a DPUNode, asks for a power cycle by being there.
+	AnnotationReboot = "provisioning.dpu.nvidia.com/dpunode-external-reboot-required"
+)
+
+// DPUDevice tells DPF of a card and its BMC.
+//
+// +kubebuilder:object:root=true
+type DPUDevice struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+	Spec              DPUDeviceSpec `json:"spec"`
+}
+
+// DPUDeviceSpec is a DPUDevice's spec.
+type DPUDeviceSpec struct {
+	// SerialNumber is immutable, and must be the BMC's, case and all.
+	SerialNumber string `json:"serialNumber"`
+	BMCIP        string `json:"bmcIp,omitempty"`
+}
+
+// DPUDeviceList is a list of DPUDevices.
+//
+// +kubebuilder:object:root=true
+type DPUDeviceList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []DPUDevice `json:"items"`
+}
+
+// DPUNode is a server with DPUs.
+//
+// +kubebuilder:object:root=true
+type DPUNode struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+	Spec              DPUNodeSpec `json:"spec"`
+}
+
+// DPUNodeSpec is a DPUNode's spec.
+type DPUNodeSpec struct {
+	// DPUs names DPUDevices.
+	DPUs             []corev1.LocalObjectReference `json:"dpus,omitempty"`
+	NodeRebootMethod NodeRebootMethod              `json:"nodeRebootMethod,omitzero"`
+}
+
+// NodeRebootMethod has all of DPF's methods, so that a patch to one drops the others.
+type NodeRebootMethod struct {
+	External  *RebootMethod `json:"external,omitempty"`
+	GNOI      *RebootMethod `json:"gNOI,omitempty"`
+	HostAgent *RebootMethod `json:"hostAgent,omitempty"`
+	Script    *RebootMethod `json:"script,omitempty"`
+}
+
+// RebootMethod is chosen by being there.
+type RebootMethod struct{}
+
+// AsksForReboot says that DPF wants the server power-cycled. The DPUNode may be nil.
+func (n *DPUNode) AsksForReboot() bool {
+	return n != nil && metav1.HasAnnotation(n.ObjectMeta, AnnotationReboot)
+}
+
+// DPUNodeList is a list of DPUNodes.
+//
+// +kubebuilder:object:root=true
+type DPUNodeList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []DPUNode `json:"items"`
+}
+
+// DPUNodeMaintenance exists while DPF wants to disrupt a server.
+//
+// +kubebuilder:object:root=true
+type DPUNodeMaintenance struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+	Spec              DPUNodeMaintenanceSpec `json:"spec"`
+}
+
+// DPUNodeMaintenanceSpec is a DPUNodeMaintenance's spec.
+type DPUNodeMaintenanceSpec struct {
+	DPUNodeName string `json:"dpuNodeName,omitempty"`
+}
+
+// Holds says that DPF waits for the hold to be released. The DPUNodeMaintenance may be nil.
+func (m *DPUNodeMaintenance) Holds() bool {
+	return m != nil && m.DeletionTimestamp == nil && m.Annotations[AnnotationHold] != "false"
+}
+
+// DPUNodeMaintenanceList is a list of DPUNodeMaintenances.
+//
+// +kubebuilder:object:root=true
+type DPUNodeMaintenanceList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []DPUNodeMaintenance `json:"items"`
+}

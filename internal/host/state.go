@@ -1,0 +1,98 @@
+// Package host reads a DPUHost's surroundings and decides what is to be done for it. It changes nothing.
+package host
+
+import (
+	"encoding/json"
+	"slices"
+	"strconv"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/resource"
+)
+
+// State is what a host remembers. It is stored in an annotation, so fields may be added but never renamed.
+type State struct {
+	// Sequence rises with each save. Unlike the revision, it goes on from the checkpoint after a restore.
+	Sequence int64 `json:"sequence,omitempty"`
+
+	// Registered identifies the hardware in the spec that DPF was last told of.
+	Registered string `json:"registered,omitempty"`
+	// System is the BMC's name for the server.
+	System string `json:"system,omitempty"`
+	// Rejected identifies the login that the BMC turned down. It is not tried again, lest the account be locked.
+	Rejected string `json:"rejected,omitempty"`
+
+	// Disruptions counts those that have ended.
+	Disruptions int        `json:"disruptions,omitempty"`
+	Disruption  Disruption `json:"disruption,omitzero"`
+	// Provisioned are the DPUs that have been Ready. Only a person's request reflashes them.
+	Provisioned []types.UID `json:"provisioned,omitempty"`
+
+	// Reboot is the request that is being served, or else the last one.
+	Reboot      Reboot `json:"reboot,omitzero"`
+	PowerCycles int32  `json:"powerCycles,omitempty"`
+
+	// Reprovision and RolloutID are the values of the two annotations that were last acted on.
+	Reprovision string `json:"reprovision,omitempty"`
+	RolloutID   string `json:"turn,omitempty"`
+	// Served identifies the last values of the reprovision and retry annotations that were acted on, which an old manifest may bring back.
+	Served []string `json:"served,omitempty"`
+	// Replace are the DPUs that are yet to be deleted, after the DPUNode has moved to the set MoveTo, if any.
+	Replace []types.UID `json:"replace,omitempty"`
+	MoveTo  string      `json:"moveTo,omitempty"`
+}
+
+// Disruption lasts from when it was allowed until DPF has finished with every DPU.
+type Disruption struct {
+	Since time.Time `json:"since,omitzero"`
+	// Cycles counts the power cycles begun.
+	Cycles int `json:"cycles,omitempty"`
+	// Failed identifies the DPUs that were seen in Error. They are provisioned again after RetryAt.
+	Failed       string    `json:"failed,omitempty"`
+	RetryAt      time.Time `json:"retryAt,omitzero"`
+	ErrorRetries int       `json:"errorRetries,omitempty"`
+}
+
+// servedKept bounds the size of the state.
+const servedKept = 100
+
+// ReadState gives a host's applied state.
+func ReadState(host *v1alpha1.DPUHost) (State, error) { return resource.ReadState[State](host) }
+
+// HasServed says that a value of a request annotation has been acted on before.
+func (s *State) HasServed(annotation, value string) bool {
+	return slices.Contains(s.Served, resource.Digest(annotation, value))
+}
+
+// Serve remembers a value of a request annotation as acted on.
+func (s *State) Serve(annotation, value string) {
+	if value != "" && !s.HasServed(annotation, value) {
+		s.Served = slices.Concat(s.Served[max(0, len(s.Served)-servedKept+1):], []string{resource.Digest(annotation, value)})
+	}
+}
+
+// ServeReprovision makes a value the last request to reprovision that was acted on.
+func (s *State) ServeReprovision(value string) {
+	s.Serve(v1alpha1.AnnotationReprovision, s.Reprovision)
+	s.Reprovision = value
+}
+
+// Disrupted says that the host's disruption has been allowed and is not over.
+func (s *State) Disrupted() bool { return !s.Disruption.Since.IsZero() }
+
+// MaintenanceRequest identifies the next disruption, so that an approval of an earlier one does not allow it.
+func (s *State) MaintenanceRequest(host *v1alpha1.DPUHost) string {
+	return resource.Digest(string(host.UID), strconv.Itoa(s.Disruptions))
+}
+
+// Hardware identifies the parts of a spec whose change calls for registering again.
+func Hardware(host *v1alpha1.DPUHost) string {
+	text, _ := json.Marshal([]any{host.Spec.BMC, host.Spec.Reboot, host.Spec.DPUs}) // Plain fields cannot fail.
+	return resource.Digest(string(text))
+}
+
+// Seconds turns a field of the spec into a duration.
+func Seconds(seconds int32) time.Duration { return time.Duration(seconds) * time.Second }
