@@ -184,9 +184,10 @@ func csrsForTheWrongAddress(t *testing.T, f csrFixture) {
 	qualified := claiming(node.Name + ".example.com")
 	f.waitApproved(f.send(qualified))
 	outside := claiming("203.0.113.7")
+	f.Patch(f.Get(), `{"spec":{"csrApproval":{"allowedNetworks":["192.0.2.0/24"]}}}`)
+	// This also outlasts any pass that read the spec before the edit.
 	f.refuse(qualified, "SANNotOnNode")
 
-	f.Patch(f.Get(), `{"spec":{"csrApproval":{"allowedNetworks":["192.0.2.0/24"]}}}`)
 	csr = f.send(outside)
 	f.waitHeld(csr, "IPNotAllowed")
 	f.Patch(f.Get(), `{"spec":{"csrApproval":{"allowedNetworks":["192.0.2.0/24","203.0.113.0/24"]}}}`)
