@@ -45,6 +45,8 @@ type Cluster struct {
 	csrsSeen, nodesSeen freshness
 	// watches counts the calls of Watch that are running, connected or not.
 	watches atomic.Int32
+	// listed says that a pass has reached the API since the watch last failed.
+	listed atomic.Bool
 }
 
 // newCluster makes its own transport, as client-go keeps and shares the ones it
@@ -121,6 +123,7 @@ func (c *Cluster) listCSRs(ctx context.Context, from metav1.ListOptions) ([]cert
 	if err != nil {
 		return nil, err
 	}
+	c.listed.Store(true)
 	return csrs, nil
 }
 

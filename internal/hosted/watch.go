@@ -40,6 +40,10 @@ func (c *Cluster) Watch(ctx context.Context, changed func()) {
 		if ctx.Err() != nil {
 			return
 		}
+		// A pass that got through between two tries has reported the API as up.
+		if c.listed.Swap(false) {
+			knownDown = false
+		}
 		// An expired resource version is no outage, and the next list reports it.
 		if !knownDown && !apierrors.IsResourceExpired(err) && !apierrors.IsGone(err) {
 			knownDown = true
