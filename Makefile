@@ -24,6 +24,7 @@ generate: tools ## Make deep copies, CRDs, plain manifests and the API reference
 verify: tools ## Fail if a generated file or go.mod is out of date
 	hack/verify.sh
 	go mod tidy -diff
+	go -C hack/metallb mod tidy -diff
 
 lint: tools ## Run the static checks
 	go vet ./...

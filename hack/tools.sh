@@ -5,7 +5,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-readonly kubernetes=1.34.3 temporal=1.7.0 helm=4.2.0 golangci=2.12.2 prometheus=2.42.0
+readonly kubernetes=1.34.3 temporal=1.7.0 helm=4.2.0 golangci=2.12.2 prometheus=2.42.0 redfishtool=1.1.5
 readonly bin=.tools/bin
 os=$(go env GOHOSTOS) arch=$(go env GOHOSTARCH)
 mkdir -p $bin
@@ -16,6 +16,7 @@ from_path() {
   case $tool in
     kubectl) ask=(version --client) ;;
     helm) ask=(version --short) ;;
+    redfishtool) ask=(-V) ;;
     promtool) minor='[23].[0-9]+' ;; # Any of these can test rules.
   esac
   said=$("$found" "${ask[@]}" 2>&1) || return 1
@@ -33,21 +34,46 @@ from_conda() {
   ln -sf "../$prefix/bin/$tool" "$bin/$tool"
 }
 
+# private_apt moves a subshell to a scratch folder, and sets "apt" to a command that keeps its state there.
+private_apt() {
+  type -P apt-get >/dev/null && dir=$(mktemp -d) || return 1
+  trap 'rm -rf "$dir"' EXIT
+  apt=(apt-get -qq -o Dir::State::lists="$dir/lists" -o Dir::Cache="$dir/cache" -o APT::Sandbox::User="$(id -un)" -o Debug::NoLocking=1)
+  cd "$dir" && mkdir -p lists/partial cache/archives/partial && "${apt[@]}" update
+}
+
 # from_debian unpacks the package without installing it, so it needs no root and starts no service.
 from_debian() (
   tool=$1 package=$3 target=$PWD/$bin/$1
-  type -P apt-get >/dev/null && dir=$(mktemp -d) || exit 1
-  trap 'rm -rf "$dir"' EXIT
-  apt=(apt-get -qq -o Dir::State::lists="$dir/lists" -o Dir::Cache="$dir/cache" -o APT::Sandbox::User="$(id -un)")
-  cd "$dir" && mkdir -p lists/partial cache/archives/partial && "${apt[@]}" update || exit 1
+  private_apt || exit 1
   # Newer releases give the tool a package of its own.
   "${apt[@]}" download "$tool" 2>/dev/null || "${apt[@]}" download "$package" || exit 1
   dpkg -x ./*.deb . && mv -f "usr/bin/$tool" "$target"
 )
 
+# from_debian_python unpacks a Python program, with those of its libraries that the system lacks.
+from_debian_python() (
+  tool=$1 package=$3 target=$PWD/$bin/$1 root=$PWD/.tools/debian-$3
+  [[ -x /usr/bin/python3 ]] && private_apt || exit 1
+  "${apt[@]}" install --download-only --reinstall --no-install-recommends "$package" >&2 || exit 1
+  for deb in cache/archives/*.deb; do
+    dpkg -x "$deb" "$root" || exit 1
+  done
+  cat >wrapper <<END
+#!/bin/sh
+root=\$(dirname "\$0")/../debian-$package
+PYTHONPATH=\$root/usr/lib/python3/dist-packages exec /usr/bin/python3 "\$root/usr/bin/$tool" "\$@"
+END
+  chmod +x wrapper && mv -f wrapper "$target"
+)
+
 from_project() {
   local tool=$1 version=$2 url sums github=https://github.com
   case $tool in
+    redfishtool)
+      python3 -m venv ".tools/venv-$tool" && ".tools/venv-$tool/bin/pip" install --quiet "$tool==$version" >&2 &&
+        ln -sf "../venv-$tool/bin/$tool" "$bin/$tool"
+      return ;;
     kube*)
       url=https://dl.k8s.io/release/v$version/bin/$os/$arch/$tool
       sums=$url.sha256 ;;
@@ -96,7 +122,7 @@ program() {
       return
     fi
   done
-  echo "Could not get $tool $version for $os/$arch. Put it on PATH or in $bin (micromamba can fetch all but promtool), and run 'make tools' again." >&2
+  echo "Could not get $tool $version for $os/$arch. Put it on PATH or in $bin (micromamba can fetch all but promtool and redfishtool), and run 'make tools' again." >&2
   exit 1
 }
 
@@ -109,15 +135,37 @@ go_tool() {
   go build -o "$bin/$tool" "$package"
 }
 
+# metallb_controller builds the tool of hack/metallb, unless that version is there. Its health probe
+# listens on every interface and no flag turns it off, so that setting is changed in a scratch copy.
+metallb_controller() (
+  target=$PWD/$bin/metallb-controller package=go.universe.tf/metallb/controller
+  module=$(go -C hack/metallb list -m -f $'{{.Path}}\t{{.Version}}\t' "${package%/*}")
+  [[ $(go version -m "$target" 2>/dev/null) == *"$module"* ]] && exit
+  echo "Building metallb-controller" >&2
+  dir=$(mktemp -d)
+  trap 'rm -rf "$dir"' EXIT
+  cp hack/metallb/go.{mod,sum} "$dir"
+  cd "$dir"
+  go mod vendor
+  if ! grep -q '^[[:space:]]*HealthProbeBindAddress:' "vendor/$package/main.go"; then
+    echo "$package no longer sets HealthProbeBindAddress in main.go: find how to turn its probe off in hack/tools.sh." >&2
+    exit 1
+  fi
+  sed -i.orig 's/\(HealthProbeBindAddress:\).*/\1 "0",/; s/healthProbePort *=/_ =/' "vendor/$package/main.go"
+  go build -mod=vendor -o "$target" "$package"
+)
+
 program kube-apiserver $kubernetes kubernetes-server
 program kube-controller-manager $kubernetes kubernetes-server
 program kubectl $kubernetes kubernetes-client
 program temporal $temporal temporalio-cli
 program helm $helm kubernetes-helm
 go_tool etcd go.etcd.io/etcd/server/v3
+metallb_controller
 [[ ${1:-} != lab ]] || exit 0
 
 program golangci-lint $golangci golangci-lint
 program promtool $prometheus prometheus from_debian # conda-forge's Prometheus has no promtool.
+program redfishtool $redfishtool redfishtool from_debian_python
 go_tool controller-gen sigs.k8s.io/controller-tools/cmd/controller-gen
 go_tool workflowcheck go.temporal.io/sdk/contrib/tools/workflowcheck

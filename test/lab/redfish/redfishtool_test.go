@@ -20,14 +20,17 @@ const password = "host-password"
 type session struct {
 	*redfish.BMC
 	t    *testing.T
+	tool string
 	auth string
 }
 
 func start(t *testing.T, auth string) session {
 	t.Helper()
 	t.Parallel()
-	_, err := exec.LookPath("redfishtool")
-	require.NoError(t, err, "install it with 'apt-get install redfishtool' or 'pip install redfishtool'")
+	root, err := lab.ModuleRoot()
+	require.NoError(t, err)
+	tool, err := (&lab.Lab{Root: root}).Tool("redfishtool")
+	require.NoError(t, err)
 	ca, err := lab.NewAuthority("bmc")
 	require.NoError(t, err)
 	certificate, err := ca.Issue("127.0.0.1")
@@ -35,12 +38,12 @@ func start(t *testing.T, auth string) session {
 	bmc, err := redfish.Start(certificate, redfish.Behavior{Password: password})
 	require.NoError(t, err)
 	t.Cleanup(bmc.Close)
-	return session{bmc, t, auth}
+	return session{bmc, t, tool, auth}
 }
 
 func (s session) run(password string, args ...string) ([]byte, error) {
 	common := []string{"-r", s.Address, "-S", "Always", "-T", "120", "-A", s.auth, "-u", redfish.User, "-p", password, "Systems", "-1"}
-	command := exec.CommandContext(s.t.Context(), "redfishtool", append(common, args...)...)
+	command := exec.CommandContext(s.t.Context(), s.tool, append(common, args...)...)
 	command.Env = append(command.Environ(), "no_proxy=*")
 	return command.Output()
 }
