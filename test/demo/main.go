@@ -97,8 +97,8 @@ func run(ctx context.Context, once bool) error {
 }
 
 func (d *demo) start(ctx context.Context) (err error) {
-	say("Real: etcd, kube-apiserver, kube-controller-manager, Temporal and dpf-hcp-bridge.")
-	say("Stand-ins: HyperShift, MetalLB, DPF, the ignition server, the servers' BMCs and the DPUs' kubelets.")
+	say("Real: etcd, kube-apiserver, kube-controller-manager, MetalLB's controller, Temporal and dpf-hcp-bridge.")
+	say("Stand-ins: HyperShift, DPF, the ignition server, the servers' BMCs and the DPUs' kubelets.")
 	d.lab, err = lab.Start(ctx, lab.Options{
 		WithoutImageMap: true, WithoutAudit: true,
 		Delays: hypershift.Delays{Provision: 3 * time.Second, Rollout: 3 * time.Second, Deletion: 2 * time.Second},

@@ -1,6 +1,6 @@
 // Package lab runs the product against real servers on loopback: etcd,
-// kube-apiservers, kube-controller-managers and Temporal. HyperShift, MetalLB,
-// DPF and kubelets are stand-ins, each in a package below this one.
+// kube-apiservers, kube-controller-managers, MetalLB's controller and Temporal.
+// HyperShift, DPF and kubelets are stand-ins, each in a package below this one.
 //
 // Tests, benchmarks and the demo share it, so it returns errors and knows
 // nothing of the testing package. Package labtest adds fixtures and assertions.
@@ -58,8 +58,10 @@ type Lab struct {
 	Proxy *proxy.Proxy
 
 	HyperShift *hypershift.Operator
-	MetalLB    *metallb.Controller
 	DPF        *dpf.Manager
+	// MetalLB holds back MetalLBController, which is the real one.
+	MetalLB           *metallb.Gate
+	MetalLBController *Process
 
 	options  Options
 	etcdURL  string
@@ -126,7 +128,9 @@ func (l *Lab) startManagement(ctx context.Context) (err error) {
 		return err
 	}
 	l.HyperShift = hypershift.New(l.Management.Config, l.Proxy, l.hostedBackend, l.options.Delays)
-	l.MetalLB = metallb.New(l.Management.Config, MetalLBNamespace)
+	if err := l.prepareMetalLB(ctx); err != nil {
+		return err
+	}
 	l.DPF = dpf.New(l.Management.Config)
 	l.onStop(l.stopStandIns)
 

@@ -5,8 +5,8 @@ import (
 	"sync"
 )
 
-// standIns runs each stand-in while its CRDs are installed and the API server is
-// up. Restarting them is quicker than waiting out their informers' back-off.
+// standIns runs each stand-in, and MetalLB's controller, while its CRDs are installed and
+// the API server is up. Restarting them is quicker than waiting out their informers' back-off.
 type standIns struct {
 	mu        sync.Mutex
 	installed map[CRDGroup]bool
@@ -24,7 +24,7 @@ func (l *Lab) startStandIns(ctx context.Context, installed ...CRDGroup) error {
 		s.installed[group] = true
 	}
 	for group, start := range map[CRDGroup]func(context.Context) (func(), error){
-		HyperShiftCRDs: l.HyperShift.Start, MetalLBCRDs: l.MetalLB.Start, DPFCRDs: l.DPF.Start,
+		HyperShiftCRDs: l.HyperShift.Start, MetalLBCRDs: l.startMetalLB, DPFCRDs: l.DPF.Start,
 	} {
 		if !s.installed[group] || s.stops[group] != nil {
 			continue

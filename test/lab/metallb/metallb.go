@@ -1,158 +1,59 @@
-// Package metallb stands in for MetalLB's controller: it gives each LoadBalancer
-// Service an address from the IPAddressPools, by MetalLB's rules.
+// Package metallb lets a test hold MetalLB's controller back, and reads what it assigned.
 package metallb
 
 import (
 	"context"
-	"net/netip"
+	"errors"
+	"fmt"
 	"sync"
 
-	metallbv1 "go.universe.tf/metallb/api/v1beta1"
+	admissionv1 "k8s.io/api/admission/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/client-go/rest"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/rand"
+	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/standin"
 )
 
-const poolAnnotation = "metallb.io/ip-allocated-from-pool"
-
-var services = corev1.SchemeGroupVersion.WithResource("services")
-
-// Controller is the stand-in.
-type Controller struct {
-	config    *rest.Config
-	namespace string
-
-	mu     sync.Mutex
-	loop   *standin.Loop
-	pools  map[string]*pool
-	leases map[standin.Key]lease
-	held   map[string]bool
+// Gate judges the controller's writes to the status of Services.
+type Gate struct {
+	client client.Client
+	held   sync.Map
 }
 
-// lease is a Service's address. It is zero for a Service that waits for one.
-type lease struct {
-	address netip.Addr
-	pool    string
-}
-
-// New makes a stand-in that, like MetalLB, reads pools only in its own namespace.
-func New(config *rest.Config, namespace string) *Controller {
-	return &Controller{config: config, namespace: namespace, leases: map[standin.Key]lease{}, held: map[string]bool{}}
-}
+// NewGate makes a gate that holds nothing.
+func NewGate(c client.Client) *Gate { return &Gate{client: c} }
 
 // Hold freezes the Services of a namespace: one without an address gets none, and
 // one with an address keeps it when its pool changes, as before MetalLB 0.14.
-func (c *Controller) Hold(namespace string, held bool) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.held[namespace] = held
-	for key := range c.leases {
-		if key.Namespace == namespace {
-			c.loop.Enqueue(key)
+func (g *Gate) Hold(namespace string, held bool) {
+	if held {
+		g.held.Store(namespace, true)
+	} else if _, was := g.held.LoadAndDelete(namespace); was {
+		if err := g.wake(context.Background(), namespace); err != nil {
+			klog.ErrorS(err, "MetalLB will come back to these Services only after its back-off", "namespace", namespace)
 		}
 	}
 }
 
-// Start runs the stand-in until stop is called.
-func (c *Controller) Start(ctx context.Context) (stop func(), err error) {
-	loop := standin.NewLoop("MetalLB", c.config)
-	c.mu.Lock()
-	c.loop, c.pools = loop, map[string]*pool{}
-	c.mu.Unlock()
-	loop.Watch(metallbv1.GroupVersion.WithResource("ipaddresspools"), c.poolChanged)
-	cache := loop.Watch(services, loop.EnqueueSelf)
-	return loop.Start(ctx, func(ctx context.Context, key standin.Key) error {
-		service := cache.Get(key)
-		granted, ok := c.allocate(key, service)
-		if !ok {
-			return nil
-		}
-		return client.IgnoreNotFound(publish(ctx, loop, service, granted))
-	})
-}
-
-func (c *Controller) poolChanged(object *unstructured.Unstructured, gone bool) {
-	if object.GetNamespace() != c.namespace {
-		return
+// wake touches a namespace's Services, which cuts the controller's back-off short.
+func (g *Gate) wake(ctx context.Context, namespace string) error {
+	var services corev1.ServiceList
+	err := g.client.List(ctx, &services, client.InNamespace(namespace))
+	touch := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"metadata":{"annotations":{"example.com/released":%q}}}`, rand.String(8)))
+	for _, service := range services.Items {
+		err = errors.Join(err, client.IgnoreNotFound(g.client.Patch(ctx, &service, touch)))
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if gone {
-		delete(c.pools, object.GetName())
-	} else {
-		c.pools[object.GetName()] = parsePool(object)
-	}
-	c.wake(object.GetName())
-}
-
-// wake enqueues the Services that use a pool and those that have no address.
-func (c *Controller) wake(pool string) {
-	for key, l := range c.leases {
-		if l.pool == pool || l.pool == "" {
-			c.loop.Enqueue(key)
-		}
-	}
-}
-
-// allocate decides a Service's address. It reports false for a Service to leave alone.
-func (c *Controller) allocate(key standin.Key, service *unstructured.Unstructured) (lease, bool) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	current := c.leases[key]
-	if service == nil || standin.Text(service, "spec", "type") != string(corev1.ServiceTypeLoadBalancer) {
-		delete(c.leases, key)
-		if current.pool != "" {
-			c.wake("")
-		}
-		return lease{}, false
-	}
-	c.leases[key] = current
-	if c.held[key.Namespace] {
-		return lease{}, false
-	}
-	if p := c.pools[current.pool]; p != nil && p.serves(service) && p.contains(current.address) {
-		return current, true
-	}
-	c.leases[key] = lease{}
-	for _, p := range candidates(c.pools, service) {
-		if address, ok := p.firstFree(c.inUse); ok {
-			c.leases[key] = lease{address: address, pool: p.name}
-			break
-		}
-	}
-	if current.pool != "" {
-		c.wake("")
-	}
-	return c.leases[key], true
-}
-
-func (c *Controller) inUse(address netip.Addr) bool {
-	for _, l := range c.leases {
-		if l.address == address {
-			return true
-		}
-	}
-	return false
-}
-
-func publish(ctx context.Context, loop *standin.Loop, service *unstructured.Unstructured, granted lease) error {
-	var address string
-	var ingress, pool any
-	if granted.pool != "" {
-		address = granted.address.String()
-		ingress, pool = []standin.Fields{{"ip": address}}, granted.pool
-	}
-	if Address(service) == address && service.GetAnnotations()[poolAnnotation] == granted.pool {
-		return nil
-	}
-	_, err := loop.Merge(ctx, services, standin.KeyOf(service), standin.Fields{
-		"metadata": standin.Fields{"annotations": standin.Fields{poolAnnotation: pool}},
-		"status":   standin.Fields{"loadBalancer": standin.Fields{"ingress": ingress}},
-	}, "status")
 	return err
+}
+
+// Admit refuses a write in a namespace that is held.
+func (g *Gate) Admit(_ context.Context, request *admissionv1.AdmissionRequest) error {
+	if _, held := g.held.Load(request.Namespace); held {
+		return errors.New("a test holds MetalLB back in this namespace")
+	}
+	return nil
 }
 
 // Address is the address of a LoadBalancer Service, or "" while it has none.
@@ -161,6 +62,6 @@ func Address(service *unstructured.Unstructured) string {
 	if len(ingress) == 0 {
 		return ""
 	}
-	address, _ := ingress[0].(standin.Fields)["ip"].(string)
+	address, _ := ingress[0].(map[string]any)["ip"].(string)
 	return address
 }
