@@ -12,6 +12,7 @@ import (
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -34,6 +35,8 @@ type ProductOptions struct {
 	APIServerURL string
 	// Binary replaces the one that the lab builds.
 	Binary string
+	// Chart is the folder of another release's chart, whose RBAC then replaces that of the checkout's.
+	Chart string
 }
 
 // Product is one replica of the real binary.
@@ -46,9 +49,11 @@ type Product struct {
 
 // replicas is what the replicas of one lab share.
 type replicas struct {
-	mu       sync.Mutex
-	haveRBAC bool
-	all      []*Product
+	mu sync.Mutex
+	// chart is where rbac came from.
+	chart string
+	rbac  []*unstructured.Unstructured
+	all   []*Product
 }
 
 // StartProduct starts a replica and waits until it is alive. Call it again, with
@@ -72,11 +77,10 @@ func (l *Lab) NewProduct(ctx context.Context, options ProductOptions) (*Product,
 	}
 	l.replicas.mu.Lock()
 	defer l.replicas.mu.Unlock()
-	if !l.replicas.haveRBAC || len(options.ChartValues) > 0 {
-		if err := l.installRBAC(ctx, options.ChartValues); err != nil {
+	if chart := cmp.Or(options.Chart, "charts/"+productName); chart != l.replicas.chart || len(options.ChartValues) > 0 {
+		if err := l.installRBAC(ctx, chart, options.ChartValues); err != nil {
 			return nil, err
 		}
-		l.replicas.haveRBAC = true
 	}
 	name := fmt.Sprintf("%s-%d", productName, len(l.replicas.all)+1)
 
@@ -153,8 +157,8 @@ var (
 )
 
 // installRBAC gives the product exactly the rights that its chart does.
-func (l *Lab) installRBAC(ctx context.Context, values []string) error {
-	args := []string{"template", productName, "charts/" + productName, "--namespace", Namespace}
+func (l *Lab) installRBAC(ctx context.Context, chart string, values []string) error {
+	args := []string{"template", productName, chart, "--namespace", Namespace}
 	for _, value := range values {
 		args = append(args, "--set", value)
 	}
@@ -166,16 +170,28 @@ func (l *Lab) installRBAC(ctx context.Context, values []string) error {
 	if err != nil {
 		return err
 	}
+	objects = slices.DeleteFunc(objects, func(object *unstructured.Unstructured) bool {
+		return !slices.Contains([]string{"ServiceAccount", "Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding"}, object.GetKind())
+	})
 	for _, object := range objects {
-		if !slices.Contains([]string{"ServiceAccount", "Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding"}, object.GetKind()) {
-			continue
-		}
 		// The client drops the namespace from kinds that have none.
 		object.SetNamespace(cmp.Or(object.GetNamespace(), Namespace))
 		if err := l.Client.Apply(ctx, client.ApplyConfigurationFromUnstructured(object), client.FieldOwner("lab"), client.ForceOwnership); err != nil {
 			return fmt.Errorf("apply the chart's %s %s: %w", object.GetKind(), object.GetName(), err)
 		}
 	}
+	// As in helm upgrade, what only the earlier chart had is removed.
+	for _, earlier := range l.replicas.rbac {
+		kept := slices.ContainsFunc(objects, func(object *unstructured.Unstructured) bool {
+			return object.GetKind() == earlier.GetKind() && client.ObjectKeyFromObject(object) == client.ObjectKeyFromObject(earlier)
+		})
+		if chart != l.replicas.chart && !kept {
+			if err := l.Client.Delete(ctx, earlier); client.IgnoreNotFound(err) != nil {
+				return fmt.Errorf("delete the earlier chart's %s %s: %w", earlier.GetKind(), earlier.GetName(), err)
+			}
+		}
+	}
+	l.replicas.chart, l.replicas.rbac = chart, objects
 	return nil
 }
 

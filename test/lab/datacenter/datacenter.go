@@ -78,6 +78,13 @@ func (d *Datacenter) AddServer(dpus int) (*Server, error) {
 	return d.rack("127.0.0.1", serials)
 }
 
+// AddServerWith is AddServer for DPUs whose serial numbers the caller chooses.
+func (d *Datacenter) AddServerWith(serials ...string) (*Server, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.rack("127.0.0.1", serials)
+}
+
 // AddSampleServers racks the servers of the sample hosts, whose BMCs the lab's proxy serves.
 func (d *Datacenter) AddSampleServers() (servers []*Server, _ error) {
 	d.mu.Lock()
