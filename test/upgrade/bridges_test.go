@@ -16,7 +16,10 @@ import (
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/labtest"
 )
 
-var nextRelease = lab.ReleaseImage("4.20.0")
+// nextVersion is a patch release, as HyperShift holds back a minor one that the old release cannot force.
+const nextVersion = "4.19.1"
+
+var nextRelease = lab.ReleaseImage(nextVersion)
 
 func joinedAtRest(s *site) {
 	s.Up().JoinDPU()
@@ -69,7 +72,7 @@ func aborted(s *site) {
 	s.Annotate(v1alpha1.AnnotationAbort, "1")
 	before := s.WaitCondition(v1alpha1.ConditionStalled, metav1.ConditionTrue, v1alpha1.ReasonAborted)
 	s.HyperShift(func(b *hypershift.Behavior) { b.HoldRollout = false })
-	s.WaitFor("the control plane's new version", func(b *v1alpha1.DPFHCPBridge) bool { return b.Status.Version.ControlPlane == "4.20.0" })
+	s.WaitFor("the control plane's new version", func(b *v1alpha1.DPFHCPBridge) bool { return b.Status.Version.ControlPlane == nextVersion })
 
 	s.reach(upgraded)
 	s.lookAfresh(s.WorkflowID())
@@ -113,7 +116,7 @@ func (s *site) finishUpgrade() {
 	s.T.Helper()
 	s.WaitReady()
 	assert.Equal(s.T, nextRelease, s.NodePool().Spec.Release.Image)
-	assert.Contains(s.T, s.Override().Data["config"], lab.BlueFieldImage("4.20.0"))
+	assert.Contains(s.T, s.Override().Data["config"], lab.BlueFieldImage(nextVersion))
 }
 
 func movingTheVIP(s *site) {
