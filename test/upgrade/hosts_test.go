@@ -35,10 +35,8 @@ func fleetAtRest(s *site) {
 	require.NoError(s.T, err)
 	hosts := []host{{server.NewHost(bare, "lower-case"), server}, s.newHost(served, "served"), s.newHost(windows, "windows")}
 
-	s.Apply().Create(append(s.dc.NewInputs(s.Namespace), template)...)
-	s.add(bare)
-	s.add(served)
-	s.add(windows)
+	s.Up().Create(append(s.dc.NewInputs(s.Namespace), template)...)
+	s.publish(bare, served, windows)
 	for _, h := range hosts {
 		s.add(h.DPUHost)
 	}
@@ -56,9 +54,19 @@ func fleetAtRest(s *site) {
 func (s *site) addProfile() *v1alpha1.DPUProfile {
 	s.T.Helper()
 	profile := datacenter.NewProfile(s.Bridge, "profile")
-	s.Apply().Create(s.dc.NewInputs(s.Namespace)...)
-	s.add(profile)
+	s.Up().Create(s.dc.NewInputs(s.Namespace)...)
+	s.publish(profile)
 	return profile
+}
+
+func (s *site) publish(profiles ...*v1alpha1.DPUProfile) {
+	s.T.Helper()
+	for _, profile := range profiles {
+		s.add(profile)
+	}
+	for _, profile := range profiles {
+		s.waitReady(profile)
+	}
 }
 
 // stopAt keeps the hosts' DPUs in a phase, or lets them go on if it is empty.

@@ -84,7 +84,7 @@ func TestUpgrade(t *testing.T) {
 		require.NoError(t, err)
 		whole.Eventually(func() error { return checkServedCRDs(whole, r == current) })
 		product, err := l.StartProduct(ctx, datacenter.WithProvisioning(lab.ProductOptions{
-			Binary: r.binary, Chart: r.chart, Args: []string{"--request-timeout=5s"}, Env: []string{dc.TrustCA()},
+			Binary: r.binary, Chart: r.chart, Env: []string{dc.TrustCA()},
 		}))
 		require.NoError(t, err)
 		return product
