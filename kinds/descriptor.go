@@ -9,6 +9,7 @@ import (
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/activities/step"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/metrics"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/plugin"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/resource"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/watcher"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/workflows/engine"
@@ -26,6 +27,7 @@ type Kind struct {
 	Workflow engine.Definition
 	// Parent, if set, stands for the resource, in the same namespace, whose deletion waits for this one's.
 	Parent func(client.Object) client.Object
+	Plugin plugin.Handler
 	// Setup belongs before the start of the cache.
 	Setup func(*Process) Running
 }
@@ -54,11 +56,12 @@ type descriptor[T v1alpha1.Resource] struct {
 	activities func() step.Kind[T]
 	watch      func(*watcher.Controller[T])
 	gauges     func(T, metrics.Scrape)
+	plugin     plugin.Handler
 	parent     func(T) client.Object
 }
 
 func (d descriptor[T]) kind() Kind {
-	kind := Kind{Object: resource.New[T](), Feature: d.feature, Workflow: d.workflow, Setup: d.setup}
+	kind := Kind{Object: resource.New[T](), Feature: d.feature, Workflow: d.workflow, Plugin: d.plugin, Setup: d.setup}
 	if d.parent != nil {
 		kind.Parent = func(object client.Object) client.Object { return d.parent(object.(T)) }
 	}
@@ -94,6 +97,18 @@ func (d descriptor[T]) setup(process *Process) Running {
 		return controller.Referring(watcher.Everyone)
 	}, d.gauges)
 	return Running{Activities: runner.Activities(d.workflow.Observe), Controller: controller.Run}
+}
+
+// ForPlugin gives what the kubectl plugin needs of some kinds.
+func ForPlugin(kinds []Kind) []*plugin.Kind {
+	given := make([]*plugin.Kind, len(kinds))
+	for i, kind := range kinds {
+		given[i] = &plugin.Kind{Object: kind.Object, Parent: kind.Parent, Handler: kind.Plugin}
+		if kind.Feature != nil {
+			given[i].Feature = kind.Feature.Flag
+		}
+	}
+	return given
 }
 
 // ChildrenOf picks the kinds whose resources can depend on one of parent's kind.

@@ -6,6 +6,7 @@ import (
 	activities "github.com/dpfhcpbridge/dpf-hcp-bridge/activities/profile"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/metrics"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/plugin"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/resource"
 	watcher "github.com/dpfhcpbridge/dpf-hcp-bridge/watcher/profile"
 	workflows "github.com/dpfhcpbridge/dpf-hcp-bridge/workflows/profile"
@@ -18,6 +19,7 @@ var profiles = descriptor[*v1alpha1.DPUProfile]{
 	activities: activities.Kind,
 	watch:      watcher.Setup,
 	gauges:     metrics.Profile,
+	plugin:     plugin.Profile,
 	feature:    provisioning,
 	parent: func(profile *v1alpha1.DPUProfile) client.Object {
 		return resource.Ref[v1alpha1.DPFHCPBridge](resource.Key{Namespace: profile.Namespace, Name: profile.Spec.BridgeRef.Name})

@@ -25,7 +25,7 @@ func (c *cli) completeFrom(list func(context.Context, *plugin.Session, []string)
 	}
 }
 
-func (c *cli) completeNames(kinds ...plugin.Kind) cobra.CompletionFunc {
+func (c *cli) completeNames(kinds ...plugin.Handler) cobra.CompletionFunc {
 	return c.completeFrom(func(ctx context.Context, session *plugin.Session, args []string) []string {
 		if len(args) > 0 {
 			return nil

@@ -13,10 +13,14 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/plugin"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/plugin/manifest"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/plugin/view"
 )
 
-var bridgeOnly = []plugin.Kind{plugin.Bridge}
+var (
+	anyKind    []plugin.Handler
+	bridgeOnly = []plugin.Handler{plugin.Bridge}
+)
 
 // scope adds -A to a command, and gives the namespace to list: "" for all.
 func scope(command *cobra.Command) func(*plugin.Session) string {
@@ -39,7 +43,7 @@ Without a name, each bridge gets one line, or its whole tree if it is the namesp
 The exit code is 0 if all that is shown is Ready, and 1 if not.`,
 		Example:           "  kubectl dpfhcp status -n dpu-clusters sample\n  kubectl dpfhcp status -n dpu-clusters host/worker-1\n  kubectl dpfhcp status -A",
 		Args:              arguments("[NAME]"),
-		ValidArgsFunction: c.completeNames(plugin.Kinds...),
+		ValidArgsFunction: c.completeNames(),
 	}
 	namespace := scope(command)
 	all := command.Flags().Bool("all", false, "List every DPU and host, and not only the first few")
@@ -50,7 +54,7 @@ The exit code is 0 if all that is shown is Ready, and 1 if not.`,
 		if namespace(session) == "" {
 			return nil, errors.New("-A lists every bridge; for one of them, give its namespace with -n")
 		}
-		target, err := session.Target(args[0], plugin.Kinds...)
+		target, err := session.Target(args[0])
 		if err != nil {
 			return nil, err
 		}
@@ -73,7 +77,7 @@ Progress goes to stderr. The exit code is 1 if it stays Stalled, and 3 after the
 	command.Flags().DurationVar(&options.Timeout, "timeout", time.Hour, "How long to wait; 0 is for ever")
 	command.Flags().DurationVar(&options.Patience, "stalled-timeout", 30*time.Second, "How long it may be Stalled; 0 gives up at once")
 	completeWith(command, "for", cobra.FixedCompletions([]string{"ready", "delete"}, cobra.ShellCompDirectiveNoFileComp))
-	return c.about(command, plugin.Kinds, func(ctx context.Context, session *plugin.Session, target plugin.Target) (*view.Report, error) {
+	return c.about(command, anyKind, func(ctx context.Context, session *plugin.Session, target plugin.Target) (*view.Report, error) {
 		if options.Deletion = *goal == "delete"; !options.Deletion && *goal != "ready" {
 			return nil, fmt.Errorf("--for takes ready or delete, not %q", *goal)
 		}
@@ -112,19 +116,19 @@ The exit code is 1 if there is a problem.`,
 	command.Flags().StringSliceVarP(&files.Filenames, "filename", "f", nil, "File or directory to plan for; - is stdin")
 	command.Flags().BoolVarP(&files.Recursive, "recursive", "R", false, "Read the directories under a directory too")
 	deleted := command.Flags().String("delete", "", "Plan the deletion of this bridge, profile/NAME or host/NAME")
-	completeWith(command, "delete", c.completeNames(plugin.Kinds...))
+	completeWith(command, "delete", c.completeNames())
 	command.RunE = c.reporting(func(ctx context.Context, session *plugin.Session, _ []string) (*view.Report, error) {
 		if (*deleted == "") == (len(files.Filenames) == 0) {
 			return nil, errors.New("give either -f FILE or --delete NAME")
 		}
 		if *deleted != "" {
-			target, err := session.Target(*deleted, plugin.Kinds...)
+			target, err := session.Target(*deleted)
 			if err != nil {
 				return nil, err
 			}
 			return session.PlanDelete(ctx, target)
 		}
-		documents, err := plugin.Read(files, *c.kubectl.Namespace)
+		documents, err := manifest.Read(files, *c.kubectl.Namespace)
 		if err != nil {
 			return nil, err
 		}

@@ -17,11 +17,13 @@ import (
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/klog/v2"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/owner"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/plugin"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/plugin/view"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/resource"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/version"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/kinds"
 )
 
 const (
@@ -34,7 +36,7 @@ var exitCodes = map[view.Result]int{view.Yes: 0, view.No: 1, view.TimedOut: 3, v
 // cli holds the flags that every command has.
 type cli struct {
 	kubectl   *genericclioptions.ConfigFlags
-	overrides owner.Namespaces
+	overrides resource.Namespaces
 	output    string
 	exitCode  int
 }
@@ -42,6 +44,7 @@ type cli struct {
 func main() {
 	// client-go's warnings would only repeat what a report says.
 	klog.SetLogger(logr.Discard())
+	log.SetLogger(logr.Discard())
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// A second Ctrl-C also ends what does not heed the context, such as a credential helper.
 	context.AfterFunc(ctx, stop)
@@ -200,7 +203,7 @@ func (c *cli) connect() (*plugin.Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	settings := plugin.Options{Namespace: namespace, Overrides: c.overrides, Progress: view.NewPrinter(os.Stderr).Progress}
+	settings := plugin.Options{Kinds: kinds.ForPlugin(kinds.All), Namespace: namespace, Overrides: c.overrides, Progress: view.NewPrinter(os.Stderr).Progress}
 	for _, flag := range [][2]string{{"kubeconfig", *c.kubectl.KubeConfig}, {"context", *c.kubectl.Context}, {"cluster", *c.kubectl.ClusterName}, {"server", *c.kubectl.APIServer}} {
 		if flag[1] != "" {
 			settings.ClusterFlags = append(settings.ClusterFlags, "--"+flag[0]+"="+flag[1])
@@ -232,11 +235,11 @@ func (c *cli) reporting(ask func(context.Context, *plugin.Session, []string) (*v
 }
 
 // about is reporting for a command whose first argument names a resource.
-func (c *cli) about(command *cobra.Command, kinds []plugin.Kind, ask func(context.Context, *plugin.Session, plugin.Target) (*view.Report, error)) *cobra.Command {
+func (c *cli) about(command *cobra.Command, allowed []plugin.Handler, ask func(context.Context, *plugin.Session, plugin.Target) (*view.Report, error)) *cobra.Command {
 	command.Args = arguments(strings.Fields(command.Use)[1:]...)
-	command.ValidArgsFunction = c.completeNames(kinds...)
+	command.ValidArgsFunction = c.completeNames(allowed...)
 	command.RunE = c.reporting(func(ctx context.Context, session *plugin.Session, args []string) (*view.Report, error) {
-		target, err := session.Target(args[0], kinds...)
+		target, err := session.Target(args[0], allowed...)
 		if err != nil {
 			return nil, err
 		}

@@ -16,10 +16,10 @@ import (
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/plugin/view"
 )
 
-var hostOnly = []plugin.Kind{plugin.Host}
+var hostOnly = []plugin.Handler{plugin.Host}
 
 // request makes a command that asks the operator for something, and waits until that is acknowledged.
-func (c *cli) request(use, short string, kinds []plugin.Kind, send func(plugin.Request, context.Context) (*view.Report, error)) *cobra.Command {
+func (c *cli) request(use, short string, kinds []plugin.Handler, send func(plugin.Request, context.Context) (*view.Report, error)) *cobra.Command {
 	command := &cobra.Command{Use: use, Short: short, Long: short + ".\n\nIt waits until the operator has acknowledged the request."}
 	timeout := command.Flags().Duration("timeout", time.Minute, "How long to wait for the acknowledgement; 0 is for ever")
 	return c.about(command, kinds, func(ctx context.Context, session *plugin.Session, target plugin.Target) (*view.Report, error) {
@@ -60,15 +60,15 @@ func confirm(ctx context.Context, warning string) error {
 }
 
 func (c *cli) retry() *cobra.Command {
-	return c.request("retry NAME", "Skip the back-off, and lift an abort", plugin.Kinds, plugin.Request.Retry)
+	return c.request("retry NAME", "Skip the back-off, and lift an abort", anyKind, plugin.Request.Retry)
 }
 
 func (c *cli) abort() *cobra.Command {
-	return c.request("abort NAME", "Hold the running operation at its next step, with no rollback", plugin.Kinds, plugin.Request.Abort)
+	return c.request("abort NAME", "Hold the running operation at its next step, with no rollback", anyKind, plugin.Request.Abort)
 }
 
 func (c *cli) rollout() *cobra.Command {
-	return disruptive(c.request("rollout PROFILE", "Reflash a profile's outdated hosts, a few at a time", []plugin.Kind{plugin.Profile}, plugin.Request.Rollout))
+	return disruptive(c.request("rollout PROFILE", "Reflash a profile's outdated hosts, a few at a time", []plugin.Handler{plugin.Profile}, plugin.Request.Rollout))
 }
 
 func (c *cli) reprovision() *cobra.Command {

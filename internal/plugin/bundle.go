@@ -14,32 +14,33 @@ import (
 	"strconv"
 	"strings"
 
+	appsv1 "k8s.io/api/apps/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/kube"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/owner"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/dpf"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/metallb"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/plugin/redact"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/plugin/view"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/provisioning/objects"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/resource"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/version"
 )
 
 // logLines is how much of each log goes into a bundle.
 const logLines = 20000
 
-var (
-	podKind   = kube.NewKind(corev1.SchemeGroupVersion, "Pod", "pods")
-	eventKind = kube.NewKind(corev1.SchemeGroupVersion, "Event", "events")
-)
-
 // bundle is an archive in the making. Everything in it has passed through package redact.
 type bundle struct {
 	*Session
 	files map[string][]byte
 	// objects holds the content of each file of objects, by key.
-	objects map[string]map[string]*kube.Object
+	objects map[string]map[string]*document
+	// places are the namespaces whose DPUClusters, DPUs and events are wanted.
+	places  map[string]bool
 	missing []view.Line
 }
 
@@ -49,35 +50,31 @@ func (s *Session) SupportBundle(ctx context.Context, namespace string, out io.Wr
 	if err != nil {
 		return nil, err
 	}
-	b := &bundle{Session: s, files: map[string][]byte{}, objects: map[string]map[string]*kube.Object{}}
+	b := &bundle{Session: s, places: map[string]bool{}, files: map[string][]byte{}, objects: map[string]map[string]*document{}}
 	b.text("version.txt", "kubectl-dpfhcp "+version.String()+"\n")
 	b.report("doctor.txt", doctor)
-	found := s.operator(ctx)
-	places := map[string]bool{}
-	for _, kind := range Kinds {
+	for _, kind := range s.Kinds {
 		resources, err := s.list(ctx, kind, namespace)
-		b.note(kind.api(), err)
+		b.note(kind.Object, err)
+		b.addList(ctx, namespace, nil, kind.Object)
 		for _, r := range resources {
-			b.keep(kind.api(), r.object)
-			b.report(path.Join("status", r.Key.Namespace, string(kind)+"-"+r.Key.Name+".txt"), s.status(ctx, r, true))
-			places[r.Key.Namespace] = true
-			if kind == Bridge {
-				places[r.bridge.Spec.DPUClusterRef.Namespace] = true
-				b.addBridge(ctx, r.bridge)
-			}
+			b.report(path.Join("status", r.Key.Namespace, kind.noun()+"-"+r.Key.Name+".txt"), s.status(ctx, r, true))
+			b.places[r.Key.Namespace] = true
+			kind.Handler.collect(ctx, b, r)
 		}
 	}
-	for _, place := range slices.Sorted(maps.Keys(places)) {
-		b.addList(ctx, place, "", kube.DPUCluster, kube.DPU)
+	for _, place := range slices.Sorted(maps.Keys(b.places)) {
+		b.addList(ctx, place, nil, &dpf.DPUCluster{}, &dpf.DPU{})
 		b.addEvents(ctx, place)
 	}
-	b.addList(ctx, found.namespaces.DPF, "", append([]kube.Kind{dpfConfigKind, kube.DPU}, provisioningKinds...)...)
-	b.addList(ctx, found.namespaces.DPF, objects.LabelBootTemplate, kube.ConfigMap)
-	b.addList(ctx, found.namespaces.MetalLB, "", kube.Pool, kube.Advertisement)
-	b.addList(ctx, found.namespaces.Own, "", kube.Lease)
-	b.addList(ctx, found.namespaces.Own, chartSelector, deploymentKind)
-	b.addOne(ctx, kube.ConfigMap, found.namespaces.ImageMap())
-	b.addLogs(ctx, found.namespaces.Own)
+	namespaces := s.operator(ctx).namespaces
+	b.addList(ctx, namespaces.DPF, nil, append([]client.Object{&dpf.DPFOperatorConfig{}, &dpf.DPU{}}, provisioningKinds...)...)
+	b.addList(ctx, namespaces.DPF, client.MatchingLabels{dpf.LabelBootTemplate: "true"}, &corev1.ConfigMap{})
+	b.addList(ctx, namespaces.MetalLB, nil, &metallb.IPAddressPool{}, &metallb.L2Advertisement{})
+	b.addList(ctx, namespaces.Own, nil, &coordinationv1.Lease{})
+	b.addList(ctx, namespaces.Own, chartLabels, &appsv1.Deployment{})
+	b.add(ctx, resource.Ref[corev1.ConfigMap](namespaces.ImageMap()))
+	b.addLogs(ctx, namespaces.Own)
 
 	report := &view.Report{Result: view.Judge(b.missing...), Items: b.missing}
 	if len(b.missing) > 0 {
@@ -86,59 +83,50 @@ func (s *Session) SupportBundle(ctx context.Context, namespace string, out io.Wr
 	return report, errors.Join(ctx.Err(), b.write(out))
 }
 
-func (b *bundle) addBridge(ctx context.Context, bridge *v1alpha1.DPFHCPBridge) {
-	found, unread := b.belongings(ctx, b.client, bridge)
-	b.missing = append(b.missing, unread...)
-	for _, one := range found {
-		b.keep(one.kind, one.object)
-	}
-	b.addOne(ctx, kube.HostedCluster, owner.HostedClusterKey(bridge))
-	b.addOne(ctx, kube.Namespace, kube.Key{Name: owner.ControlPlaneNamespace(bridge)})
-	for _, name := range []string{bridge.Spec.PullSecretRef.Name, bridge.Spec.SSHKeySecretRef.Name} {
-		b.addOne(ctx, kube.Secret, kube.Key{Namespace: bridge.Namespace, Name: name})
-	}
-}
-
-func (b *bundle) note(kind kube.Kind, err error) {
+func (b *bundle) note(like client.Object, err error) {
 	if err == nil {
 		return
 	}
-	if line := unreadable(kind.Name, err); !slices.ContainsFunc(b.missing, func(other view.Line) bool { return other.Message == line.Message }) {
+	if line := unreadable(resource.KindOf(like).Kind, err); !slices.ContainsFunc(b.missing, func(other view.Line) bool { return other.Message == line.Message }) {
 		b.missing = append(b.missing, line)
 	}
 }
 
-func (b *bundle) addOne(ctx context.Context, kind kube.Kind, key kube.Key) {
-	object, err := b.client.Find(ctx, kind, key)
-	if b.note(kind, err); object != nil {
-		b.keep(kind, object)
+func (b *bundle) add(ctx context.Context, refs ...client.Object) {
+	for _, ref := range refs {
+		if object, err := readDocument(ctx, b.client, ref); object != nil {
+			b.keep(ref, object)
+		} else if !errors.Is(err, resource.ErrNotInstalled) {
+			b.note(ref, err)
+		}
 	}
 }
 
-func (b *bundle) addList(ctx context.Context, namespace, selector string, kinds ...kube.Kind) {
-	for _, kind := range kinds {
-		listed, err := b.client.List(ctx, kind, namespace, selector)
-		b.note(kind, err)
-		for _, object := range listed {
-			b.keep(kind, object)
+func (b *bundle) addList(ctx context.Context, namespace string, selector client.MatchingLabels, kinds ...client.Object) {
+	for _, like := range kinds {
+		listed, err := listDocuments(ctx, b.client, resource.KindOf(like), client.InNamespace(namespace), selector)
+		b.note(like, err)
+		for i := range listed {
+			b.keep(like, &listed[i])
 		}
 	}
 }
 
 // addEvents keeps to the events of our own resources. What others put in theirs is not known.
 func (b *bundle) addEvents(ctx context.Context, namespace string) {
-	events, err := b.client.List(ctx, eventKind, namespace, "")
-	b.note(eventKind, err)
-	for _, event := range events {
-		if kube.Text(event, "involvedObject", "apiVersion") == v1alpha1.GroupVersion.String() {
-			b.keep(eventKind, event)
+	like := &corev1.Event{}
+	events, err := listDocuments(ctx, b.client, resource.KindOf(like), client.InNamespace(namespace))
+	b.note(like, err)
+	for i := range events {
+		if textField(&events[i], "involvedObject", "apiVersion") == v1alpha1.GroupVersion.String() {
+			b.keep(like, &events[i])
 		}
 	}
 }
 
 func (b *bundle) addLogs(ctx context.Context, namespace string) {
-	pods, err := b.client.List(ctx, podKind, namespace, operatorSelector)
-	b.note(podKind, err)
+	pods, err := resource.List[corev1.Pod](ctx, b.client, client.InNamespace(namespace), operatorLabels)
+	b.note(&corev1.Pod{}, err)
 	for _, pod := range pods {
 		for _, previous := range []bool{false, true} {
 			log, err := b.discovery.RESTClient().Get().AbsPath("/api/v1/namespaces", namespace, "pods", pod.GetName(), "log").
@@ -150,20 +138,21 @@ func (b *bundle) addLogs(ctx context.Context, namespace string) {
 				b.text("logs/"+pod.GetName()+".log", string(log))
 			case !previous:
 				// Most pods have no earlier container.
-				b.note(podKind, fmt.Errorf("reading the log of %s: %w", podKind.Describe(kube.KeyOf(pod)), err))
+				b.note(pod, fmt.Errorf("reading the log of %s: %w", resource.Describe(pod), err))
 			}
 		}
 	}
 }
 
-func (b *bundle) keep(kind kube.Kind, object *kube.Object) {
-	name := "objects/" + kind.Resource.Resource + ".yaml"
+func (b *bundle) keep(like client.Object, object *document) {
+	plural, _ := meta.UnsafeGuessKindToResource(resource.KindOf(like))
+	name := "objects/" + plural.Resource + ".yaml"
 	if b.objects[name] == nil {
-		b.objects[name] = map[string]*kube.Object{}
+		b.objects[name] = map[string]*document{}
 	}
 	// The kind decides what is taken out, so it is not left to the server's answer.
-	object.SetKind(kind.Name)
-	b.objects[name][kube.KeyOf(object).String()] = redact.Object(object)
+	object.SetGroupVersionKind(resource.KindOf(like))
+	b.objects[name][resource.KeyOf(object).String()] = b.redacted(object)
 }
 
 func (b *bundle) text(name, content string) { b.files[name] = []byte(redact.Text(content)) }

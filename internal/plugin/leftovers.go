@@ -1,77 +1,32 @@
 package plugin
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
 
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/kube"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/owner"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/plugin/view"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/provisioning/objects"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/provisioning/profile"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/resource"
 )
 
-// maker tells which kinds are made for a kind of resource, and reads from an object which resource that was.
-type maker struct {
-	kind  Kind
-	label string
-	made  []kube.Kind
-	of    func(kube.Kind, *kube.Object) (kube.Key, bool)
-}
-
-var makers = []maker{{
-	Bridge, v1alpha1.LabelBridgeName,
-	[]kube.Kind{kube.HostedCluster, kube.NodePool, kube.Pool, kube.Advertisement, kube.ConfigMap, kube.Secret, kube.Lease},
-	func(kind kube.Kind, object *kube.Object) (kube.Key, bool) {
-		found, ours := owner.Read(kind, object)
-		return found.Bridge, ours
-	},
-}, {
-	Profile, v1alpha1.LabelProfileName, profile.Kinds,
-	func(_ kube.Kind, object *kube.Object) (kube.Key, bool) { return objects.ProfileOf(object.GetLabels()) },
-}, {
-	Host, v1alpha1.LabelHostName, []kube.Kind{objects.Node, objects.Device, kube.Lease},
-	func(_ kube.Kind, object *kube.Object) (kube.Key, bool) { return objects.HostOf(object.GetLabels()) },
-}}
-
-// leftovers finds our objects whose bridge, profile or host is gone. The operator never deletes those by itself.
+// leftovers finds our objects whose resource went without cleaning up, as it does once its finalizer is dropped.
+// The operator never deletes those by itself.
 func (e *examination) leftovers(ctx context.Context) view.Line {
 	line := view.Line{Subject: "Leftovers"}
 	var unread error
-	for _, maker := range makers {
-		left := map[string][]string{}
-		gone := map[kube.Key]bool{}
-		for _, r := range e.resources[maker.kind] {
-			gone[r.Key] = false
-		}
-		for _, kind := range maker.made {
-			listed, err := e.client.List(ctx, kind, "", maker.label)
-			if err != nil {
-				unread = err
-			}
-			for _, object := range listed {
-				key, ours := maker.of(kind, object)
-				if !ours || key.Name == "" || object.GetDeletionTimestamp() != nil {
-					continue
-				}
-				if _, known := gone[key]; !known {
-					// It may have been made since the resources were listed.
-					found, err := e.client.Find(ctx, maker.kind.api(), key)
-					if gone[key] = found == nil && err == nil; err != nil {
-						unread = err
-					}
-				}
-				if gone[key] {
-					left[key.String()] = append(left[key.String()], kind.Describe(kube.KeyOf(object)))
-				}
-			}
-		}
+	for _, kind := range e.Kinds {
+		left, err := e.leftBy(ctx, kind)
+		unread = cmp.Or(err, unread)
 		for _, key := range slices.Sorted(maps.Keys(left)) {
 			line.Add(view.Say(view.Warning, key, "This %s is gone, and has left %s. Apply it again as it was, and it takes them back; delete it then to remove them in order.",
-				maker.kind, strings.Join(left[key], ", ")))
+				kind.noun(), strings.Join(left[key], ", ")))
 		}
 	}
 	switch {
@@ -80,7 +35,43 @@ func (e *examination) leftovers(ctx context.Context) view.Line {
 	case unread != nil:
 		return unreadable(line.Subject, unread)
 	default:
-		line.State, line.Message = view.OK, "No object has lost its bridge, profile or host."
+		line.State, line.Message = view.OK, "No object has lost its "+enumerate(e.Kinds, (*Kind).noun, "or")+"."
 	}
 	return line
+}
+
+// leftBy names the objects of each resource of a kind that is gone.
+func (e *examination) leftBy(ctx context.Context, kind *Kind) (left map[string][]string, unread error) {
+	left, gone := map[string][]string{}, map[resource.Key]bool{}
+	for _, r := range e.resources[kind.Handler] {
+		gone[r.Key] = false
+	}
+	for _, like := range kind.Handler.traits().makes {
+		switch like.(type) {
+		case *corev1.Secret, *corev1.ConfigMap:
+			partial := &metav1.PartialObjectMetadata{}
+			partial.SetGroupVersionKind(resource.KindOf(like))
+			like = partial
+		}
+		listed, err := resource.ListLike(ctx, e.client, like, client.HasLabels{"dpfhcp.io/" + kind.noun() + "-name"})
+		unread = cmp.Or(err, unread)
+		for _, object := range listed {
+			key, ours := kind.Handler.maker(object)
+			if !ours || resource.Terminating(object) {
+				continue
+			}
+			if _, known := gone[key]; !known {
+				// It may have been made since the resources were listed.
+				found, err := resource.Read(ctx, e.client, kind.ref(key))
+				if errors.Is(err, resource.ErrNotInstalled) {
+					err = nil
+				}
+				gone[key], unread = found == nil && err == nil, cmp.Or(err, unread)
+			}
+			if gone[key] {
+				left[key.String()] = append(left[key.String()], resource.Describe(object))
+			}
+		}
+	}
+	return left, unread
 }

@@ -11,52 +11,60 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/kube"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/owner"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/plugin/view"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/resource"
 )
 
-const (
-	chartSelector    = "app.kubernetes.io/name=dpf-hcp-bridge"
-	operatorSelector = chartSelector + ",app.kubernetes.io/component=controller"
+var (
+	chartLabels    = client.MatchingLabels{"app.kubernetes.io/name": "dpf-hcp-bridge"}
+	operatorLabels = client.MatchingLabels(labels.Merge(labels.Set(chartLabels), labels.Set{"app.kubernetes.io/component": "controller"}))
 )
-
-var deploymentKind = kube.NewKind(appsv1.SchemeGroupVersion, "Deployment", "deployments")
 
 // operator is what the chart's Deployment tells of the operator.
 type operator struct {
 	// deployment is nil if none was found, and err says whether that is for sure.
-	deployment   *appsv1.Deployment
-	err          error
-	namespaces   owner.Namespaces
-	provisioning bool
+	deployment *appsv1.Deployment
+	err        error
+	namespaces resource.Namespaces
+	// features says which of the kinds' flags it has.
+	features map[string]*bool
 }
 
 func (s *Session) operator(ctx context.Context) *operator {
-	s.findOperator.Do(func() {
-		found := &s.found
-		found.namespaces = owner.DefaultNamespaces
-		listed, err := s.client.List(ctx, deploymentKind, s.Overrides.Own, chartSelector)
-		if apierrors.IsForbidden(err) && s.Overrides.Own == "" {
-			if usual, _ := s.client.List(ctx, deploymentKind, found.namespaces.Own, chartSelector); len(usual) > 0 {
-				listed, err = usual, nil
-			}
+	if s.found != nil {
+		return s.found
+	}
+	found := &operator{namespaces: resource.DefaultNamespaces, features: map[string]*bool{}}
+	for _, kind := range s.Kinds {
+		if kind.Feature != "" {
+			found.features[kind.Feature] = new(false)
 		}
-		found.err = err
-		for _, object := range listed {
-			var deployment appsv1.Deployment
-			if kube.Decode(object, &deployment) == nil && found.deployment == nil {
-				found.read(&deployment)
-			}
+	}
+	listed, err := s.chartDeployments(ctx, s.Overrides.Own)
+	if apierrors.IsForbidden(err) && s.Overrides.Own == "" {
+		if usual, _ := s.chartDeployments(ctx, found.namespaces.Own); len(usual) > 0 {
+			listed, err = usual, nil
 		}
-		found.namespaces = owner.Namespaces{
-			Own:     cmp.Or(s.Overrides.Own, found.namespaces.Own),
-			MetalLB: cmp.Or(s.Overrides.MetalLB, found.namespaces.MetalLB),
-			DPF:     cmp.Or(s.Overrides.DPF, found.namespaces.DPF),
+	}
+	for _, deployment := range listed {
+		if found.deployment == nil {
+			found.read(deployment)
 		}
-	})
-	return &s.found
+	}
+	found.namespaces = resource.Namespaces{
+		Own:     cmp.Or(s.Overrides.Own, found.namespaces.Own),
+		MetalLB: cmp.Or(s.Overrides.MetalLB, found.namespaces.MetalLB),
+		DPF:     cmp.Or(s.Overrides.DPF, found.namespaces.DPF),
+	}
+	s.found, found.err = found, err
+	return found
+}
+
+func (s *Session) chartDeployments(ctx context.Context, namespace string) ([]*appsv1.Deployment, error) {
+	return resource.List[appsv1.Deployment](ctx, s.client, client.InNamespace(namespace), chartLabels)
 }
 
 // read takes the settings from a Deployment, if it is the operator's and not Temporal's.
@@ -73,10 +81,15 @@ func (o *operator) read(deployment *appsv1.Deployment) {
 	flags.StringVar(&o.namespaces.Own, "namespace", deployment.Namespace, "")
 	flags.StringVar(&o.namespaces.MetalLB, "metallb-namespace", o.namespaces.MetalLB, "")
 	flags.StringVar(&o.namespaces.DPF, "dpf-namespace", o.namespaces.DPF, "")
-	flags.BoolVar(&o.provisioning, "provisioning", false, "")
+	for name, on := range o.features {
+		flags.BoolVar(on, name, false, "")
+	}
 	// With arguments that do not parse the operator does not start, which shows in its replicas.
 	_ = flags.Parse(containers[at].Args)
 }
+
+// serves says that the operator is known to have a kind on.
+func (o *operator) serves(kind *Kind) bool { return kind.Feature == "" || *o.features[kind.Feature] }
 
 // down says that the operator is known not to run, so that no status is being kept up.
 func (o *operator) down() bool { return o.deployment != nil && o.deployment.Status.ReadyReplicas == 0 }
@@ -86,10 +99,10 @@ func (s *Session) deploymentLine(subject string, deployment *appsv1.Deployment) 
 	if deployment.Spec.Replicas != nil {
 		wanted = *deployment.Spec.Replicas
 	}
-	line := view.Say(view.OK, subject, "%s has %d of %s ready.", deploymentKind.Describe(kube.KeyOf(deployment)), ready, view.Plural(wanted, "pod"))
+	line := view.Say(view.OK, subject, "%s has %d of %s ready.", resource.Describe(deployment), ready, view.Plural(wanted, "pod"))
 	switch {
 	case wanted == 0:
-		line.State, line.Message = view.Failed, fmt.Sprintf("%s is scaled to zero. Scale it up.", deploymentKind.Describe(kube.KeyOf(deployment)))
+		line.State, line.Message = view.Failed, fmt.Sprintf("%s is scaled to zero. Scale it up.", resource.Describe(deployment))
 	case ready < wanted:
 		line.State = view.Warning
 		if ready == 0 {

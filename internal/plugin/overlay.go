@@ -2,104 +2,81 @@ package plugin
 
 import (
 	"context"
-	"errors"
 	"slices"
+	"strings"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/dynamic"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/kube"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/resource"
 )
 
-// overlay shows the cluster as it would be with some objects applied. No write through it reaches the cluster.
+// overlay reads the cluster as it would be with some objects applied.
 type overlay struct {
-	live    dynamic.Interface
-	planned map[schema.GroupVersionResource][]*kube.Object
+	live    client.Reader
+	planned map[schema.GroupVersionKind]map[resource.Key]client.Object
 }
 
-func newOverlay(live dynamic.Interface) *overlay {
-	return &overlay{live: live, planned: map[schema.GroupVersionResource][]*kube.Object{}}
+func newOverlay(live client.Reader) *overlay {
+	return &overlay{live: live, planned: map[schema.GroupVersionKind]map[resource.Key]client.Object{}}
 }
 
-func (o *overlay) put(resource schema.GroupVersionResource, object *kube.Object) {
-	others := slices.DeleteFunc(o.planned[resource], func(other *kube.Object) bool { return kube.KeyOf(other) == kube.KeyOf(object) })
-	o.planned[resource] = append(others, object)
-}
-
-func (o *overlay) Resource(resource schema.GroupVersionResource) dynamic.NamespaceableResourceInterface {
-	return overlaid{overlay: o, resource: resource}
-}
-
-// overlaid has the methods that a kube.Client calls. The embedded interface is nil, so no other can write.
-type overlaid struct {
-	dynamic.ResourceInterface
-	*overlay
-	resource  schema.GroupVersionResource
-	namespace string
-}
-
-var errReadOnly = errors.New("a plan writes nothing")
-
-func (o overlaid) Namespace(namespace string) dynamic.ResourceInterface {
-	o.namespace = namespace
-	return o
-}
-
-func (o overlaid) server() dynamic.ResourceInterface {
-	return o.live.Resource(o.resource).Namespace(o.namespace)
-}
-
-func (o overlaid) Get(ctx context.Context, name string, options metav1.GetOptions, _ ...string) (*kube.Object, error) {
-	for _, object := range o.planned[o.resource] {
-		if kube.KeyOf(object) == (kube.Key{Namespace: o.namespace, Name: name}) {
-			return object.DeepCopy(), nil
-		}
+func (o *overlay) put(object client.Object) {
+	kind := resource.KindOf(object)
+	if o.planned[kind] == nil {
+		o.planned[kind] = map[resource.Key]client.Object{}
 	}
-	return o.server().Get(ctx, name, options)
+	o.planned[kind][resource.KeyOf(object)] = object
 }
 
-func (o overlaid) List(ctx context.Context, options metav1.ListOptions) (*unstructured.UnstructuredList, error) {
-	selector, err := labels.Parse(options.LabelSelector)
+func (o *overlay) Get(ctx context.Context, key resource.Key, into client.Object, options ...client.GetOption) error {
+	planned, found := o.planned[resource.KindOf(into)][key]
+	if !found {
+		return o.live.Get(ctx, key, into, options...)
+	}
+	fill(into, planned)
+	return nil
+}
+
+func (o *overlay) List(ctx context.Context, list client.ObjectList, options ...client.ListOption) error {
+	kind := resource.KindOf(list)
+	kind.Kind = strings.TrimSuffix(kind.Kind, "List")
+	planned := o.planned[kind]
+	if err := o.live.List(ctx, list, options...); len(planned) == 0 || client.IgnoreNotFound(err) != nil {
+		return err
+	}
+	items, err := meta.ExtractList(list)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	list, err := o.server().List(ctx, options)
-	if apierrors.IsNotFound(err) {
-		list = &unstructured.UnstructuredList{}
-	} else if err != nil {
-		return nil, err
-	}
-	for _, object := range o.planned[o.resource] {
-		list.Items = slices.DeleteFunc(list.Items, func(live kube.Object) bool { return kube.KeyOf(&live) == kube.KeyOf(object) })
-		if (o.namespace == "" || o.namespace == object.GetNamespace()) && selector.Matches(labels.Set(object.GetLabels())) {
-			list.Items = append(list.Items, *object.DeepCopy())
+	items = slices.DeleteFunc(items, func(live runtime.Object) bool { return planned[resource.KeyOf(live.(client.Object))] != nil })
+	asked := new(client.ListOptions).ApplyOptions(options)
+	for _, object := range planned {
+		if !selects(asked, object) {
+			continue
 		}
+		var item runtime.Object = &metav1.PartialObjectMetadata{}
+		if _, partial := list.(*metav1.PartialObjectMetadataList); !partial {
+			if item, err = resource.Scheme.New(kind); err != nil {
+				return err
+			}
+		}
+		fill(item, object)
+		items = append(items, item)
 	}
-	return list, nil
+	return meta.SetList(list, items)
 }
 
-// Create keeps the object in memory. That is how a claim taken for one bridge of a file is seen by the next.
-func (o overlaid) Create(ctx context.Context, object *kube.Object, options metav1.CreateOptions, _ ...string) (*kube.Object, error) {
-	if len(options.DryRun) > 0 {
-		return o.server().Create(ctx, object, options)
-	}
-	o.put(o.resource, object)
-	return object, nil
+func selects(asked *client.ListOptions, object client.Object) bool {
+	return (asked.Namespace == "" || asked.Namespace == object.GetNamespace()) &&
+		(asked.LabelSelector == nil || asked.LabelSelector.Matches(labels.Set(object.GetLabels()))) &&
+		(asked.FieldSelector == nil || asked.FieldSelector.Matches(fields.Set{"metadata.name": object.GetName(), "metadata.namespace": object.GetNamespace()}))
 }
 
-func (overlaid) Patch(context.Context, string, types.PatchType, []byte, metav1.PatchOptions, ...string) (*kube.Object, error) {
-	return nil, errReadOnly
-}
-
-func (overlaid) UpdateStatus(context.Context, *kube.Object, metav1.UpdateOptions) (*kube.Object, error) {
-	return nil, errReadOnly
-}
-
-func (overlaid) Delete(context.Context, string, metav1.DeleteOptions, ...string) error {
-	return errReadOnly
-}
+// fill leaves out a field of the wrong type, of which the API server's refusal has told already.
+func fill(into runtime.Object, planned client.Object) { _ = convert(planned, into) }

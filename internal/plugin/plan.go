@@ -3,61 +3,62 @@ package plugin
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/claim"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/kube"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/owner"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/plugin/view"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/resource"
 )
 
 // planner puts the operator's rules to the cluster as it would be.
 type planner struct {
 	*Session
-	overlay *overlay
-	// planned reads through the overlay.
-	planned    *kube.Client
-	namespaces owner.Namespaces
+	planned    *overlay
+	namespaces resource.Namespaces
 }
 
+// planner has a client of its own, which turns every write into a dry run.
 func (s *Session) planner(ctx context.Context) *planner {
-	overlay := newOverlay(s.dynamic)
-	return &planner{Session: s, overlay: overlay, planned: kube.Wrap(overlay), namespaces: s.operator(ctx).namespaces}
+	namespaces, session := s.operator(ctx).namespaces, *s
+	session.client, session.watcher = client.NewDryRunClient(s.client), nil
+	return &planner{Session: &session, planned: newOverlay(s.client), namespaces: namespaces}
 }
 
 // Plan tells of every problem with some manifests, and of every change that applying them would bring.
 // It sends the API server nothing but reads and dry runs.
-func (s *Session) Plan(ctx context.Context, documents []*kube.Object) (*view.Report, error) {
-	if _, err := s.serves(ctx, kube.Bridge); err != nil {
+func (s *Session) Plan(ctx context.Context, documents []*unstructured.Unstructured) (*view.Report, error) {
+	if _, err := s.serves(ctx, s.Kinds[0].Object); err != nil {
 		return nil, err
 	}
 	p := s.planner(ctx)
 	var inputs []*input
-	for _, document := range documents {
-		in := p.classify(document)
-		if at := slices.IndexFunc(inputs, func(other *input) bool { return other.kind == in.kind && other.line.Subject == in.line.Subject }); at >= 0 && in.kind.Name != "" {
-			inputs[at].kind, inputs[at].line.State, inputs[at].line.Message = kube.Kind{}, view.Warning, "given again further on, and the later one counts"
+	for _, object := range documents {
+		in := p.classify(object)
+		if at := slices.IndexFunc(inputs, func(other *input) bool { return other.kind == in.kind && other.line.Subject == in.line.Subject }); at >= 0 && !in.kind.Empty() {
+			inputs[at].kind, inputs[at].line.State, inputs[at].line.Message = schema.GroupVersionKind{}, view.Warning, "given again further on, and the later one counts"
 		}
 		inputs = append(inputs, in)
 	}
+	order := p.inputKinds()
 	slices.SortStableFunc(inputs, func(a, b *input) int {
-		return cmp.Compare(slices.Index(inputKinds, a.kind), slices.Index(inputKinds, b.kind))
+		return cmp.Compare(slices.Index(order, a.kind), slices.Index(order, b.kind))
 	})
 	for _, in := range inputs {
-		if in.kind.Name != "" {
+		if !in.kind.Empty() {
 			p.try(ctx, in)
 		}
 	}
 
 	report := &view.Report{}
 	for _, in := range inputs {
-		for _, kind := range Kinds {
-			if kind.api() == in.kind && in.stored != nil {
-				p.judge(ctx, kind, in)
-			}
+		if kind := p.ours(in.kind); kind != nil && in.stored != nil {
+			r, err := kind.decode(in.stored)
+			p.judge(ctx, r, err, in)
 		}
 		if view.Count(view.Failed, in.line.Items...) > 0 {
 			in.line.State = view.Failed
@@ -82,39 +83,35 @@ func conclude(report *view.Report) *view.Report {
 	return report
 }
 
-func problemLine(reason, message string, passing bool) view.Line {
-	if passing {
+func verdictLine(reason, message string, transient bool) view.Line {
+	if transient {
 		return view.Line{State: view.Pending, Subject: "Wait", Reason: notable(reason), Message: message}
 	}
 	return view.Line{State: view.Failed, Subject: "Problem", Reason: reason, Message: message}
 }
 
-// judge adds what the operator would say of a bridge, profile or host, and do for it.
-func (p *planner) judge(ctx context.Context, kind Kind, in *input) {
+// judge adds what the operator would say of a resource, and do for it. err is from decoding it.
+func (p *planner) judge(ctx context.Context, r *instance, err error, in *input) {
 	refused := view.Count(view.Failed, in.line.Items...) > 0
-	r, err := decode(kind, in.stored)
+	kind := r.Kind
 	var lines []view.Line
 	switch {
 	case err != nil:
-	case len(in.refused) > 0 && (kind != Bridge || r.bridge.Spec.ClusterName == "" || slices.ContainsFunc(in.refused, namesSomething)):
+	case len(in.refused) > 0 && !kind.Handler.canPlan(r, in.refused):
 		// The rules count on the schema.
 		return
 	case r.deleting():
 		lines = []view.Line{view.Say(view.Warning, "Warning", "It is being deleted, which no edit undoes. Apply the file again once it is gone.")}
-	case kind == Bridge:
-		lines, err = p.planBridge(ctx, r.bridge)
-	case kind == Profile:
-		lines, err = p.planProfile(ctx, r.profile)
 	default:
-		lines, err = p.planHost(ctx, r.host)
+		lines, err = kind.Handler.plan(ctx, p, r)
 	}
-	if found := p.operator(ctx); kind != Bridge && found.deployment != nil && !found.provisioning {
-		in.fail("ProvisioningOff", "The operator ignores profiles and hosts. Upgrade the chart with provisioning.enabled=true.")
+	if found := p.operator(ctx); found.deployment != nil && !found.serves(kind) {
+		in.fail(capital(kind.Feature)+"Off", "The operator ignores %s. Upgrade the chart with %s.enabled=true.", enumerate(p.withFeature(kind.Feature), (*Kind).plural, "and"), kind.Feature)
 	}
 	if refused {
 		lines = slices.DeleteFunc(lines, func(line view.Line) bool {
-			field := aboutField.FindStringSubmatch(line.Message)
-			told := field != nil && slices.ContainsFunc(in.line.Items, func(refusal view.Line) bool { return strings.Contains(refusal.Message, field[1]) })
+			named := aboutField.FindStringSubmatch(line.Message)
+			told := named != nil && slices.ContainsFunc(in.line.Items, func(refusal view.Line) bool { return strings.Contains(refusal.Message, named[1]) })
 			return told || line.State != view.Failed
 		})
 	} else if err != nil {
@@ -125,18 +122,12 @@ func (p *planner) judge(ctx context.Context, kind Kind, in *input) {
 
 var aboutField = regexp.MustCompile(`^spec\.(\w+)`)
 
-// namesSomething says whether a bridge's field is needed to look its surroundings up.
-func namesSomething(field string) bool {
-	return strings.Contains(field, "Ref") || strings.HasPrefix(field, "metadata") ||
-		slices.Contains([]string{"spec.clusterName", "spec.clusterType", "spec.etcdStorageClass", "spec.ocpReleaseImage"}, field)
-}
-
-// bystanders plans for the bridges and profiles that are not in the file, but read something that it changes.
+// bystanders plans for the resources that are not in the file, but read something that it changes.
 func (p *planner) bystanders(ctx context.Context, inputs []*input) []view.Line {
 	changed, given := map[string]bool{}, map[string]bool{}
 	for _, in := range inputs {
 		given[in.line.Subject] = true
-		if in.stored != nil && in.line.State != view.Keep && !slices.ContainsFunc(Kinds, func(kind Kind) bool { return kind.api() == in.kind }) {
+		if in.stored != nil && in.line.State != view.Keep && p.ours(in.kind) == nil {
 			changed[in.line.Subject] = true
 		}
 	}
@@ -144,18 +135,24 @@ func (p *planner) bystanders(ctx context.Context, inputs []*input) []view.Line {
 		return nil
 	}
 	var lines []view.Line
-	for _, kind := range []Kind{Bridge, Profile} {
+	for _, kind := range p.kindsWhere(func(kind *Kind) bool { return len(kind.Handler.inputs(kind.Object, p.namespaces)) > 0 }) {
 		all, err := p.list(ctx, kind, "")
-		if err != nil && (kind == Bridge || p.operator(ctx).provisioning) {
-			lines = append(lines, unreadable("Other "+string(kind)+"s", err))
+		if err != nil && p.operator(ctx).serves(kind) {
+			lines = append(lines, unreadable("Other "+kind.plural(), err))
 		}
 		for _, r := range all {
-			reads := slices.DeleteFunc(p.inputsOf(r), func(name string) bool { return !changed[name] })
+			reads := slices.DeleteFunc(kind.Handler.inputs(r.object, p.namespaces), func(ref client.Object) bool { return !changed[resource.Describe(ref)] })
 			if given[r.String()] || len(reads) == 0 || r.deleting() {
 				continue
 			}
-			in := &input{stored: r.object, line: view.Say(view.Change, r.String(), "not in the file, but reads %s", kube.Few(reads))}
-			if p.judge(ctx, kind, in); len(in.line.Items) > 0 {
+			in := &input{line: view.Say(view.Change, r.String(), "not in the file, but reads %s", resource.DescribeAll(reads))}
+			p.judge(ctx, r, nil, in)
+			// A warning that it has already is not the file's doing.
+			known := warningLines(r.progress.Warnings)
+			in.line.Items = slices.DeleteFunc(in.line.Items, func(line view.Line) bool {
+				return slices.ContainsFunc(known, func(old view.Line) bool { return old.Message == line.Message })
+			})
+			if len(in.line.Items) > 0 {
 				lines = append(lines, in.line)
 			}
 		}
@@ -163,30 +160,40 @@ func (p *planner) bystanders(ctx context.Context, inputs []*input) []view.Line {
 	return lines
 }
 
-func (p *planner) inputsOf(r *resource) []string {
-	local := func(kind kube.Kind, name string) string {
-		return kind.Describe(kube.Key{Namespace: r.Key.Namespace, Name: name})
-	}
-	if r.Kind == Profile {
-		return []string{local(kube.ConfigMap, r.profile.Spec.BootTemplateRef.Name), local(kube.Secret, r.profile.Spec.DPUBMCSecretRef.Name)}
-	}
-	return []string{
-		local(kube.Secret, r.bridge.Spec.PullSecretRef.Name), local(kube.Secret, r.bridge.Spec.SSHKeySecretRef.Name),
-		kube.DPUCluster.Describe(owner.DPUClusterKey(r.bridge)), kube.ConfigMap.Describe(p.namespaces.ImageMap()),
+func problemLine(problem *resource.Problem) view.Line {
+	return verdictLine(problem.Reason, problem.Message, problem.Transient)
+}
+
+// reserve takes free claims in the overlay, so that a later document which wants the same thing is told.
+func (p *planner) reserve(claims resource.Claims, states []resource.ClaimState) {
+	for _, state := range states {
+		if !state.Held {
+			p.planned.put(claims.Lease(state.Claim).Object)
+		}
 	}
 }
 
-// reserve takes a free claim in the overlay, so that a later document which wants the same thing is told.
-func (p *planner) reserve(ctx context.Context, holder claim.Holder, wanted claim.Claim, state claim.State) error {
-	if state.Held {
+// changeLine says what would be done to make an object as it should be. It gives no line if nothing.
+func changeLine(item resource.Item, purpose string) []view.Line {
+	kind := resource.KindOf(item.Want.Object).Kind
+	if resource.Absent(item.Live) {
+		return []view.Line{view.Say(view.Create, kind, "%s", strings.TrimSuffix(item.Want.Key().String()+", "+purpose, ", "))}
+	}
+	paths := item.Diff()
+	if len(paths) == 0 {
 		return nil
 	}
-	if err := p.ledger().Take(ctx, holder, wanted, claim.State{}); err != nil {
-		return fmt.Errorf("planning the claim on %s: %w", wanted.Thing, err)
+	for i, path := range paths {
+		if parts := strings.Split(path, "."); parts[0] == "metadata" {
+			paths[i] = strings.Join(parts[:2], ".")
+		}
 	}
-	return nil
+	return []view.Line{view.Say(view.Change, kind, "%s: %s", item.Want.Key(), resource.Few(slices.Compact(paths)))}
 }
 
-func (p *planner) ledger() claim.Ledger {
-	return claim.Ledger{Client: p.planned, Namespace: p.namespaces.Own}
+func changeLines(items ...resource.Item) (lines []view.Line) {
+	for _, item := range items {
+		lines = append(lines, changeLine(item, "")...)
+	}
+	return lines
 }

@@ -15,61 +15,75 @@ import (
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/jsonmergepatch"
 	"k8s.io/client-go/util/retry"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/kube"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/plugin/redact"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/plugin/view"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/provisioning/objects"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/resource"
 )
 
+
 // inputKinds are those that the rules read, each before the kinds that refer to it.
-var inputKinds = []kube.Kind{
-	kube.Namespace, kube.StorageClass, kube.Secret, kube.ConfigMap, kube.DPUCluster, kube.Pool, kube.Advertisement,
-	kube.Bridge, objects.ProfileKind, objects.HostKind,
+func (s *Session) inputKinds() (kinds []schema.GroupVersionKind) {
+	objects := []client.Object{&corev1.Namespace{}, &storagev1.StorageClass{}, &corev1.Secret{}, &corev1.ConfigMap{}}
+	for _, kind := range s.Kinds {
+		objects = append(append(objects, kind.Handler.traits().reads...), kind.Object)
+	}
+	for _, object := range objects {
+		kinds = append(kinds, resource.KindOf(object))
+	}
+	return kinds
 }
 
 const notRead = "not checked: the operator does not read this kind"
 
 // input is one document of a file, and what the API server would make of it.
 type input struct {
-	kind   kube.Kind
-	object *kube.Object
+	kind   schema.GroupVersionKind
+	object *document
 	line   view.Line
 	// live is nil for a new object, and stored for one of which nothing more can be said.
-	live, stored *kube.Object
+	live, stored *document
 	// refused names the fields that the API server finds fault with.
 	refused []string
 }
 
 func (in *input) fail(reason, format string, args ...any) {
-	in.line.Add(problemLine(reason, fmt.Sprintf(format, args...), false))
+	in.line.Add(verdictLine(reason, fmt.Sprintf(format, args...), false))
 }
 
 // classify finds a document's kind and namespace. The kind stays empty for one that the rules do not read.
-func (p *planner) classify(object *kube.Object) *input {
+func (p *planner) classify(object *document) *input {
 	in := &input{object: object.DeepCopy()}
-	gvk := object.GroupVersionKind()
-	at := slices.IndexFunc(inputKinds, func(kind kube.Kind) bool { return strings.EqualFold(kind.Name, gvk.Kind) })
-	if at >= 0 && inputKinds[at] != kube.Namespace && inputKinds[at] != kube.StorageClass {
-		in.object.SetNamespace(cmp.Or(object.GetNamespace(), p.Namespace))
-	} else if at >= 0 {
+	// An apply never writes it.
+	delete(in.object.Object, "status")
+	gvk, inputKinds := object.GroupVersionKind(), p.inputKinds()
+	at := slices.IndexFunc(inputKinds, func(kind schema.GroupVersionKind) bool { return strings.EqualFold(kind.Kind, gvk.Kind) })
+	if at >= 0 {
 		in.object.SetNamespace("")
+		if namespaced, _ := apiutil.IsGVKNamespaced(inputKinds[at], resource.Mapper); namespaced {
+			in.object.SetNamespace(cmp.Or(object.GetNamespace(), p.Namespace))
+		}
 	}
-	in.line = view.Say(view.Pending, kube.Kind{Name: gvk.Kind}.Describe(kube.KeyOf(in.object)), notRead)
+	in.line = view.Say(view.Pending, gvk.Kind+" "+strings.TrimPrefix(resource.KeyOf(in.object).String(), "/"), notRead)
 	switch {
 	case at < 0 && gvk.Group == v1alpha1.GroupVersion.Group:
-		in.fail("Invalid", "%s has the kinds DPFHCPBridge, DPUProfile and DPUHost only.", gvk.Group)
+		in.fail("Invalid", "%s has the kinds %s only.", gvk.Group, enumerate(p.Kinds, (*Kind).name, "and"))
 	case at < 0:
-	case inputKinds[at].Resource.GroupVersion().WithKind(inputKinds[at].Name) != gvk:
-		if version := inputKinds[at].Resource.GroupVersion(); version.Group == v1alpha1.GroupVersion.Group || version.Group == gvk.Group {
-			in.fail("Invalid", "Write apiVersion: %s and kind: %s.", version, inputKinds[at].Name)
+	case inputKinds[at] != gvk:
+		if version := inputKinds[at].GroupVersion(); version.Group == v1alpha1.GroupVersion.Group || version.Group == gvk.Group {
+			in.fail("Invalid", "Write apiVersion: %s and kind: %s.", version, inputKinds[at].Kind)
 		}
 	case object.GetName() == "":
 		in.fail("Invalid", "metadata.name is missing, or is not text. Give it a name.")
@@ -81,9 +95,9 @@ func (p *planner) classify(object *kube.Object) *input {
 
 // try has the API server check a document, and lays the outcome over the cluster.
 func (p *planner) try(ctx context.Context, in *input) {
-	var merged *kube.Object
+	var merged *document
 	err := retry.RetryOnConflict(retry.DefaultRetry, func() (err error) {
-		if in.live, err = p.client.Get(ctx, in.kind, kube.KeyOf(in.object)); err != nil {
+		if in.live, err = readDocument(ctx, p.client, in.object); err != nil {
 			return err
 		}
 		if merged, err = merge(in.live, in.object); err != nil {
@@ -104,8 +118,8 @@ func (p *planner) try(ctx context.Context, in *input) {
 	var refusal apierrors.APIStatus
 	switch {
 	case err == nil:
-	case errors.Is(err, kube.ErrNotInstalled):
-		in.fail("NotInstalled", "The cluster does not know the kind %s. Install what brings its CRD.", in.kind.Name)
+	case errors.Is(err, resource.ErrNotInstalled):
+		in.fail("NotInstalled", "The cluster does not know the kind %s. Install what brings its CRD.", in.kind.Kind)
 	case errors.As(err, &refusal) && (apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || refusedByAdmission(err)):
 		in.noteRefusal(refusal.Status())
 		if in.live == nil {
@@ -117,14 +131,29 @@ func (p *planner) try(ctx context.Context, in *input) {
 		in.stored = unchecked(cmp.Or(merged, in.object))
 	}
 	if in.stored != nil {
-		p.overlay.put(in.kind.Resource, in.stored)
+		p.restoreAnnotations(in.stored)
+		p.planned.put(in.stored)
 	}
 	in.line.State, in.line.Message = view.Create, "new"
 	if in.live != nil {
 		in.line.State, in.line.Message = view.Keep, "unchanged"
-		if edits := in.edits(cmp.Or(in.stored, merged, in.live)); len(edits) > 0 {
+		if edits := p.edits(in.live, cmp.Or(in.stored, merged, in.live)); len(edits) > 0 {
 			in.line.State, in.line.Message = view.Change, "edited"
 			in.line.Items = append(edits, in.line.Items...)
+		}
+	}
+}
+
+// restoreAnnotations does as the operator would with an applied state that an old manifest has brought back or dropped.
+func (p *planner) restoreAnnotations(stored *document) {
+	kind := p.ours(stored.GroupVersionKind())
+	if kind == nil {
+		return
+	}
+	r, _ := kind.decode(stored) // A field of the wrong type is told of elsewhere.
+	for _, kept := range []resource.Document{resource.Applied, resource.Handled} {
+		if text := kept.Text(r.object); text != "" {
+			stored.SetAnnotations(labels.Merge(stored.GetAnnotations(), labels.Set{kept.Annotation: text}))
 		}
 	}
 }
@@ -138,17 +167,16 @@ func refusedByAdmission(err error) bool {
 }
 
 // merge gives the object that kubectl apply would leave: fields that have left the file since it was last applied go.
-func merge(live, file *kube.Object) (*kube.Object, error) {
+func merge(live, file *document) (*document, error) {
 	file = file.DeepCopy()
-	delete(file.Object, "status")
-	for _, field := range []string{"uid", "resourceVersion", "generation", "creationTimestamp", "managedFields"} {
-		unstructured.RemoveNestedField(file.Object, "metadata", field)
+	for _, name := range []string{"uid", "resourceVersion", "generation", "creationTimestamp", "managedFields"} {
+		unstructured.RemoveNestedField(file.Object, "metadata", name)
 	}
 	if live == nil {
 		return file, nil
 	}
 	// kubectl always adds an annotation, so a file without any does not ask for all to be removed.
-	if kube.Field(file, "metadata", "annotations") == nil {
+	if field(file, "metadata", "annotations") == nil {
 		file.SetAnnotations(map[string]string{})
 	}
 	// Objects that were decoded from JSON encode again.
@@ -158,7 +186,7 @@ func merge(live, file *kube.Object) (*kube.Object, error) {
 	if err == nil {
 		current, err = jsonpatch.MergePatch(current, patch)
 	}
-	merged := &kube.Object{}
+	merged := &document{}
 	if err != nil || merged.UnmarshalJSON(current) != nil {
 		// The library's error quotes the objects.
 		return nil, errors.New("it cannot be merged with the live object, whose last-applied-configuration may be damaged")
@@ -168,29 +196,32 @@ func merge(live, file *kube.Object) (*kube.Object, error) {
 	return merged, nil
 }
 
-func (p *planner) dryRun(ctx context.Context, in *input, object *kube.Object, validation string) (*kube.Object, error) {
-	resource, namespace, dry := p.dynamic.Resource(in.kind.Resource), object.GetNamespace(), []string{metav1.DryRunAll}
-	if in.live != nil {
-		return resource.Namespace(namespace).Update(ctx, object, metav1.UpdateOptions{DryRun: dry, FieldValidation: validation})
+func (p *planner) dryRun(ctx context.Context, in *input, object *document, validation client.FieldValidation) (*document, error) {
+	send := func(namespace string) (*document, error) {
+		var err error
+		stored := object.DeepCopy()
+		if stored.SetNamespace(namespace); in.live != nil {
+			err = p.client.Update(ctx, stored, validation)
+		} else {
+			err = p.client.Create(ctx, stored, validation)
+		}
+		if err != nil {
+			return nil, err
+		}
+		stored.SetNamespace(object.GetNamespace())
+		return stored, nil
 	}
-	create := metav1.CreateOptions{DryRun: dry, FieldValidation: validation}
-	stored, err := resource.Namespace(namespace).Create(ctx, object, create)
-	if !apierrors.IsNotFound(err) || namespace == "" {
+	namespace := object.GetNamespace()
+	stored, err := send(namespace)
+	if in.live != nil || !apierrors.IsNotFound(err) || namespace == "" {
 		return stored, err
 	}
-	if planned, _ := p.planned.Get(ctx, kube.Namespace, kube.Key{Name: namespace}); planned == nil {
+	if planned, _ := resource.Get[corev1.Namespace](ctx, p.planned, resource.Key{Name: namespace}); planned == nil {
 		in.fail("NamespaceNotFound", "Namespace %s does not exist. Create it, or add it to the file.", namespace)
 	}
 	// The API server checks nothing in a namespace that is yet to be made, so the object is tried in one that every cluster has.
-	for _, standIn := range []string{metav1.NamespaceDefault, metav1.NamespacePublic} {
-		trial := object.DeepCopy()
-		trial.SetNamespace(standIn)
-		if stored, err = resource.Namespace(standIn).Create(ctx, trial, create); !apierrors.IsAlreadyExists(err) {
-			break
-		}
-	}
-	if err == nil {
-		stored.SetNamespace(namespace)
+	if stored, err = send(metav1.NamespaceDefault); apierrors.IsAlreadyExists(err) {
+		return send(metav1.NamespacePublic)
 	}
 	return stored, err
 }
@@ -214,12 +245,12 @@ func (in *input) noteRefusal(status metav1.Status) {
 }
 
 // unchecked stands in for the API server's answer where there is none.
-func unchecked(object *kube.Object) *kube.Object {
+func unchecked(object *document) *document {
 	object = object.DeepCopy()
 	if object.GetUID() == "" {
 		object.SetUID(types.UID("planned-" + object.GetName()))
 	}
-	plain, _ := kube.Field(object, "stringData").(map[string]any)
+	plain, _ := field(object, "stringData").(map[string]any)
 	for key, value := range plain {
 		// It fails only for data that is not a map, which the rules then report as missing.
 		_ = unstructured.SetNestedField(object.Object, base64.StdEncoding.EncodeToString(fmt.Append(nil, value)), "data", key)
@@ -228,12 +259,12 @@ func unchecked(object *kube.Object) *kube.Object {
 }
 
 // edits lists the fields that would change. Values are shown only where they cannot be secret.
-func (in *input) edits(after *kube.Object) []view.Line {
+func (p *planner) edits(before, after *document) []view.Line {
 	var lines []view.Line
-	shownBefore, shownAfter := redact.Object(in.live), redact.Object(after)
+	shownBefore, shownAfter := p.redacted(before), p.redacted(after)
 	var compare func(path ...string)
 	compare = func(path ...string) {
-		old, wanted := kube.Field(in.live, path...), kube.Field(after, path...)
+		old, wanted := field(before, path...), field(after, path...)
 		oldFields, _ := old.(map[string]any)
 		newFields, _ := wanted.(map[string]any)
 		name := fieldName(path)
@@ -245,7 +276,7 @@ func (in *input) edits(after *kube.Object) []view.Line {
 				compare(append(slices.Clone(path), key)...)
 			}
 		default:
-			from, to := valueText(old, kube.Field(shownBefore, path...)), valueText(wanted, kube.Field(shownAfter, path...))
+			from, to := valueText(old, field(shownBefore, path...)), valueText(wanted, field(shownAfter, path...))
 			if from == "" || to == "" || from == to {
 				lines = append(lines, view.Say(view.Change, "Edit", "%s", name))
 			} else {

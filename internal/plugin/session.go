@@ -8,31 +8,42 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
-	"sync"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/duration"
 	"k8s.io/apimachinery/pkg/version"
 	"k8s.io/client-go/discovery"
-	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/hosted"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/kube"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/owner"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/plugin/view"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/survey"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/resource"
 )
+
+func init() {
+	resource.Register(appsv1.SchemeGroupVersion, meta.RESTScopeNamespace, &appsv1.Deployment{}, &appsv1.DeploymentList{})
+	resource.Register(corev1.SchemeGroupVersion, meta.RESTScopeNamespace, &corev1.Pod{}, &corev1.PodList{}, &corev1.Event{}, &corev1.EventList{})
+	resource.Register(apiextensionsv1.SchemeGroupVersion, meta.RESTScopeRoot, &apiextensionsv1.CustomResourceDefinition{}, &apiextensionsv1.CustomResourceDefinitionList{})
+	resource.Mapper.Add(clusterVersionKind, meta.RESTScopeRoot)
+	resource.Mapper.Add(engineKind, meta.RESTScopeRoot)
+}
 
 // Options say where a session looks.
 type Options struct {
+	// Kinds each come after their parent.
+	Kinds []*Kind
 	// Namespace is the one that names are looked up in.
 	Namespace string
 	// Overrides replace the namespaces that the operator's Deployment gives. Empty ones do not.
-	Overrides owner.Namespaces
+	Overrides resource.Namespaces
 	// ClusterFlags are repeated in suggested commands, so that these reach the same cluster.
 	ClusterFlags []string
 	// Progress is told what happens during a wait.
@@ -42,13 +53,12 @@ type Options struct {
 // Session is one command's connection to a management cluster.
 type Session struct {
 	Options
-	dynamic   dynamic.Interface
-	client    *kube.Client
+	client    client.Client
+	watcher   client.WithWatch
 	discovery *discovery.DiscoveryClient
 	now       func() time.Time
-
-	findOperator sync.Once
-	found        operator
+	// found is nil until the operator has been looked for.
+	found *operator
 }
 
 // Connect prepares a session. It sends no request.
@@ -58,19 +68,12 @@ func Connect(config *rest.Config, options Options) (*Session, error) {
 	if config.Timeout == 0 {
 		config.Timeout = 30 * time.Second
 	}
-	client, err := dynamic.NewForConfig(config)
+	live, err := client.NewWithWatch(config, client.Options{Scheme: resource.Scheme, Mapper: resource.Mapper, FieldOwner: "kubectl-dpfhcp"})
 	if err != nil {
 		return nil, err
 	}
 	served, err := discovery.NewDiscoveryClientForConfig(config)
-	return &Session{Options: options, dynamic: client, client: kube.Wrap(client), discovery: served, now: time.Now}, err
-}
-
-func (s *Session) surveyor(ctx context.Context, client *kube.Client) *survey.Surveyor {
-	return &survey.Surveyor{
-		Client: client, Namespaces: s.operator(ctx).namespaces,
-		Lists: survey.LiveLists{Client: client}, Hosted: hosted.NewClients(hosted.ModeKubeconfig),
-	}
+	return &Session{Options: options, client: live, watcher: live, discovery: served, now: time.Now}, err
 }
 
 // serverVersion is discovery's ServerVersion, but for heeding a context.
@@ -83,18 +86,14 @@ func (s *Session) serverVersion(ctx context.Context) (info version.Info, err err
 }
 
 // serves asks discovery, which every user may read, whether a kind is installed.
-func (s *Session) serves(ctx context.Context, kind kube.Kind) (bool, error) {
+func (s *Session) serves(ctx context.Context, like client.Object) (bool, error) {
+	kind := resource.KindOf(like)
 	var list metav1.APIResourceList
-	err := s.discovery.RESTClient().Get().AbsPath("/apis", kind.Resource.Group, kind.Resource.Version).Do(ctx).Into(&list)
+	err := s.discovery.RESTClient().Get().AbsPath("/apis", kind.Group, kind.Version).Do(ctx).Into(&list)
 	if apierrors.IsNotFound(err) {
 		return false, nil
 	}
-	for _, resource := range list.APIResources {
-		if resource.Name == kind.Resource.Resource {
-			return true, nil
-		}
-	}
-	return false, err
+	return slices.ContainsFunc(list.APIResources, func(served metav1.APIResource) bool { return served.Kind == kind.Kind }), err
 }
 
 func (s *Session) since(then time.Time) string {
@@ -144,13 +143,15 @@ func brief(err error) string {
 	return err.Error()
 }
 
+func capital(word string) string { return strings.ToUpper(word[:1]) + word[1:] }
+
 // sentence gives a message a capital and a full stop.
 func sentence(text string) string {
 	if text == "" {
 		return ""
 	}
 	if first := text[0]; first >= 'a' && first <= 'z' && !strings.HasPrefix(text, "spec.") {
-		text = strings.ToUpper(text[:1]) + text[1:]
+		text = capital(text)
 	}
 	if strings.Contains(text, "oc adm certificate approve ") {
 		// A full stop would be copied with the command.

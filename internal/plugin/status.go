@@ -7,11 +7,12 @@ import (
 	"slices"
 	"strings"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/plugin/view"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/status"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/resource"
 )
 
 // listed is how many DPUs, CSRs or hosts a tree shows, unless all are asked for.
@@ -29,18 +30,16 @@ func (s *Session) Status(ctx context.Context, target Target, all bool) (*view.Re
 // tree is a status in the making.
 type tree struct {
 	*Session
-	*resource
+	*instance
 	all   bool
 	root  view.Line
 	moves []view.Move
 	// told holds the messages that the tree has already.
 	told []string
-	// unjoined names a DPU that is worth asking about.
-	unjoined string
 }
 
-func (s *Session) status(ctx context.Context, r *resource, all bool) *view.Report {
-	t := &tree{Session: s, resource: r, all: all, root: view.Line{State: r.state(), Subject: r.String(), Message: s.headline(r)}}
+func (s *Session) status(ctx context.Context, r *instance, all bool) *view.Report {
+	t := &tree{Session: s, instance: r, all: all, root: view.Line{State: r.state(), Subject: r.String(), Message: s.headline(r)}}
 	t.moves = s.nextMoves(r)
 	if found := s.operator(ctx); found.down() {
 		line := s.deploymentLine("Operator", found.deployment)
@@ -56,14 +55,8 @@ func (s *Session) status(ctx context.Context, r *resource, all bool) *view.Repor
 	if operation := r.progress.Operation; operation != nil {
 		t.root.Add(t.operation(operation))
 	}
-	switch r.Kind {
-	case Bridge:
-		t.addBridge(ctx)
-	case Profile:
-		t.addProfile(ctx)
-	case Host:
-		t.addHost()
-	}
+	r.Kind.Handler.status(ctx, t)
+	t.root.Add(warningLines(r.progress.Warnings)...)
 	if ready := r.condition(v1alpha1.ConditionReady); ready.Status == metav1.ConditionFalse && !t.hasTold(ready.Message) && ready.Reason != v1alpha1.ReasonProgressing {
 		t.root.Items = slices.Insert(t.root.Items, 0, view.Line{State: r.state(), Subject: "Ready", Reason: notable(ready.Reason), Message: ready.Message})
 	}
@@ -78,12 +71,53 @@ func (s *Session) status(ctx context.Context, r *resource, all bool) *view.Repor
 	return report
 }
 
+func warningLines(warnings []v1alpha1.Warning) (lines []view.Line) {
+	for _, warning := range warnings {
+		lines = append(lines, view.Line{State: view.Warning, Subject: "Warning", Reason: warning.Reason, Message: warning.Message})
+	}
+	return lines
+}
+
+// addDependents gives each resource that depends on this one a line.
+func (t *tree) addDependents(ctx context.Context) {
+	for _, kind := range t.children(t.Kind) {
+		dependents, err := t.dependents(ctx, t.instance, kind)
+		if err != nil && (!apierrors.IsForbidden(err) || t.operator(ctx).serves(kind)) {
+			t.root.Add(unreadable(capital(kind.plural()), err))
+		}
+		for _, one := range dependents {
+			t.root.Add(kind.Handler.summary(ctx, t, one))
+		}
+	}
+}
+
+// shortenValidation keeps a step from repeating, in one heap, what the parts below it say one by one.
+func (t *tree) shortenValidation() {
+	for _, line := range t.root.Items {
+		for i := range line.Items {
+			step := &line.Items[i]
+			if operation := t.progress.Operation; operation == nil || line.Subject != string(operation.Type) || step.State == view.OK {
+				continue
+			}
+			rest := step.Message
+			for _, part := range t.root.Items {
+				if part.Subject != line.Subject && part.Message != "" {
+					rest = strings.Replace(rest, part.Message, "", 1)
+				}
+			}
+			if rest != step.Message {
+				step.Reason, step.Message = "", strings.TrimSpace(strings.TrimSpace(rest)+" See below.")
+			}
+		}
+	}
+}
+
 func (t *tree) hasTold(message string) bool {
 	return slices.ContainsFunc(t.told, func(told string) bool { return strings.Contains(told, message) })
 }
 
 // headline says in a few words how a resource stands.
-func (s *Session) headline(r *resource) string {
+func (s *Session) headline(r *instance) string {
 	phase := string(cmp.Or(r.progress.Phase, v1alpha1.PhasePending))
 	switch {
 	case r.progress.ObservedGeneration <= 0:
@@ -101,7 +135,7 @@ func (s *Session) headline(r *resource) string {
 }
 
 // brief is a resource on one line.
-func (s *Session) brief(subject string, r *resource) view.Line {
+func (s *Session) brief(subject string, r *instance) view.Line {
 	line := view.Line{State: r.state(), Subject: subject, Message: s.headline(r) + "."}
 	why := r.condition(v1alpha1.ConditionReady)
 	if r.unattended() {
@@ -131,7 +165,7 @@ func (t *tree) part(subject, name string) view.Line {
 	case condition.Status == "" || condition.Reason == v1alpha1.ReasonPending || condition.Reason == v1alpha1.ReasonDeleting:
 		// Why its turn has not come is plain from the steps.
 		return view.Line{State: view.Pending, Subject: subject}
-	case slices.Contains(awaitingPerson, condition.Reason):
+	case t.awaitsPerson(condition.Reason):
 		line.State = view.Warning
 	case condition.Reason == v1alpha1.ReasonProgressing, !t.stalled() && t.progress.Phase != v1alpha1.PhaseDegraded && condition.Reason == t.reason():
 		line.State = view.Working
@@ -167,7 +201,7 @@ func (t *tree) operation(operation *v1alpha1.Operation) view.Line {
 	return line
 }
 
-func (s *Session) stepLine(step v1alpha1.Step) view.Line {
+func (r *instance) stepLine(step v1alpha1.Step) view.Line {
 	line := view.Line{State: view.Working, Subject: step.Name, Reason: notable(step.Reason), Message: withoutCommand(step.Message)}
 	switch step.State {
 	case v1alpha1.StepPending:
@@ -191,7 +225,7 @@ func (s *Session) stepLine(step v1alpha1.Step) view.Line {
 	}
 	if step.Reason == v1alpha1.ReasonDeadlineExceeded {
 		line.State = view.Failed
-	} else if slices.Contains(awaitingPerson, step.Reason) {
+	} else if r.awaitsPerson(step.Reason) {
 		line.State = view.Warning
 	}
 	if line.State == view.Working {
@@ -228,7 +262,7 @@ func (t *tree) few(lines []view.Line, thing string) []view.Line {
 
 // Overview gives every bridge of a namespace, or of all for "", a line. The result is Yes if all are Ready.
 func (s *Session) Overview(ctx context.Context, namespace string, all bool) (*view.Report, error) {
-	bridges, err := s.list(ctx, Bridge, namespace)
+	bridges, err := s.list(ctx, s.kind(Bridge), namespace)
 	switch {
 	case err != nil:
 		return nil, err
@@ -255,7 +289,7 @@ func (s *Session) Overview(ctx context.Context, namespace string, all bool) (*vi
 }
 
 // failing says that the current step is backing off after an error.
-func (r *resource) failing() bool {
-	step := status.CurrentStep(r.progress)
+func (r *instance) failing() bool {
+	step := resource.CurrentStep(r.progress)
 	return step != nil && step.State == v1alpha1.StepFailing
 }

@@ -7,20 +7,19 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/watch"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/plugin/view"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/status"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/resource"
 )
 
 var errTimedOut = errors.New("timed out")
 
 // follow shows a resource to visit at each change, and every second, until that gives a report.
 // A resource that is gone is shown as nil. After the timeout, unless that is 0, the error is errTimedOut.
-func (s *Session) follow(ctx context.Context, start *resource, timeout time.Duration, visit func(*resource) *view.Report) (*view.Report, error) {
+func (s *Session) follow(ctx context.Context, start *instance, timeout time.Duration, visit func(*instance) *view.Report) (*view.Report, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	if timeout > 0 {
@@ -36,8 +35,7 @@ func (s *Session) follow(ctx context.Context, start *resource, timeout time.Dura
 	var changes <-chan watch.Event
 	for lost, rewatch := false, true; ; {
 		if changes == nil && rewatch {
-			only := metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector("metadata.name", start.Key.Name).String()}
-			if watcher, err := s.dynamic.Resource(start.Kind.api().Resource).Namespace(start.Key.Namespace).Watch(ctx, only); err == nil {
+			if watcher, err := s.watcher.Watch(ctx, resource.NewList(start.object), client.InNamespace(start.Key.Namespace), client.MatchingFields{"metadata.name": start.Key.Name}); err == nil {
 				changes = watcher.ResultChan()
 			}
 		}
@@ -83,11 +81,11 @@ type WaitOptions struct {
 
 // Wait tells of each step as it happens.
 func (s *Session) Wait(ctx context.Context, target Target, options WaitOptions) (*view.Report, error) {
-	look := s.get
+	read := s.get
 	if options.Deletion {
-		look = s.find
+		read = s.find
 	}
-	last, err := look(ctx, target)
+	last, err := read(ctx, target)
 	if err != nil {
 		return nil, err
 	}
@@ -96,7 +94,7 @@ func (s *Session) Wait(ctx context.Context, target Target, options WaitOptions) 
 	}
 	teller := teller{Session: s, told: map[string]string{}, began: last.progress.Operation}
 	var stalledSince time.Time
-	report, err := s.follow(ctx, last, options.Timeout, func(r *resource) *view.Report {
+	report, err := s.follow(ctx, last, options.Timeout, func(r *instance) *view.Report {
 		switch {
 		case r == nil && options.Deletion:
 			return view.Answer(view.Yes, "%s is gone.", target)
@@ -135,7 +133,7 @@ func (s *Session) Wait(ctx context.Context, target Target, options WaitOptions) 
 }
 
 // outcome says how a resource stands, why, and what to do.
-func (s *Session) outcome(result view.Result, r *resource, how string) *view.Report {
+func (s *Session) outcome(result view.Result, r *instance, how string) *view.Report {
 	report := view.Answer(result, "%s %s.", r, how)
 	if !r.ready() {
 		report.Reason = r.reason()
@@ -160,7 +158,7 @@ type teller struct {
 	told      map[string]string
 }
 
-func (t *teller) tell(r *resource) {
+func (t *teller) tell(r *instance) {
 	say := func(line view.Line, news string) {
 		if t.told[line.Subject] != news {
 			t.told[line.Subject] = news
@@ -176,11 +174,11 @@ func (t *teller) tell(r *resource) {
 		}
 		for _, step := range operation.Steps {
 			if step.State != v1alpha1.StepPending && step.State != v1alpha1.StepRunning && step.State != v1alpha1.StepSkipped {
-				say(t.stepLine(step), string(step.State)+step.Message)
+				say(r.stepLine(step), string(step.State)+step.Message)
 			}
 		}
 	}
-	if r.unattended() || !r.ready() && status.CurrentStep(r.progress) == nil && (r.current() || r.progress.ObservedGeneration <= 0) {
+	if r.unattended() || !r.ready() && resource.CurrentStep(r.progress) == nil && (r.current() || r.progress.ObservedGeneration <= 0) {
 		line := t.brief("Waiting", r)
 		say(line, string(line.State)+r.condition(v1alpha1.ConditionReady).Message)
 	}

@@ -3,7 +3,6 @@ package plugin
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -14,12 +13,12 @@ import (
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/approval"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/bridge"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/csrpolicy"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/dpf"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/kube"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/owner"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/host"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/plugin/view"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/provisioning/objects"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/resource"
 )
 
 // hostedPatience is short, because the hosted API is often out of a workstation's reach, and the bridge's status will do.
@@ -31,7 +30,7 @@ type inquiry struct {
 	name string
 	// cause is the first thing found in the way.
 	cause string
-	dpu   *objects.DPU
+	dpu   *dpf.DPU
 }
 
 // Why says why a DPU, given by name or serial number, has not joined. The result is Yes if it has.
@@ -40,7 +39,7 @@ func (s *Session) Why(ctx context.Context, target Target, name string) (*view.Re
 	if err != nil {
 		return nil, err
 	}
-	q := &inquiry{tree: &tree{Session: s, resource: r}, name: name}
+	q := &inquiry{tree: &tree{Session: s, instance: r}, name: name}
 	q.askBridge()
 	q.askHost(ctx)
 	q.askDPF(ctx)
@@ -73,7 +72,7 @@ func (q *inquiry) blame(format string, args ...any) {
 func (q *inquiry) askBridge() {
 	line := view.Say(view.OK, "Bridge", "CSR approval is active.")
 	if !q.holds(v1alpha1.ConditionCSRApprovalActive) || q.unattended() {
-		line = q.Session.brief("Bridge", q.resource)
+		line = q.brief("Bridge", q.instance)
 		q.blame("The bridge is not approving CSRs.")
 		q.moves = append(q.moves, q.suggest("Start with the bridge:", q.Key.Namespace, "status", q.word()))
 	}
@@ -82,21 +81,21 @@ func (q *inquiry) askBridge() {
 
 // askHost also turns a serial number into the DPU's name.
 func (q *inquiry) askHost(ctx context.Context) {
-	hosts, err := q.list(ctx, Host, q.Key.Namespace)
-	if err != nil && q.operator(ctx).provisioning {
+	hosts, err := q.list(ctx, q.kind(Host), q.Key.Namespace)
+	if err != nil && q.operator(ctx).serves(q.kind(Host)) {
 		q.root.Add(unreadable("Host", err))
 	}
-	for _, host := range hosts {
-		for _, dpu := range host.host.Spec.DPUs {
-			name := objects.DPUName(host.Key, dpu.SerialNumber)
+	for _, one := range hosts {
+		for _, dpu := range one.host().Spec.DPUs {
+			name := host.DPUName(one.Key, dpu.SerialNumber)
 			if name != q.name && !strings.EqualFold(dpu.SerialNumber, q.name) {
 				continue
 			}
 			q.name = name
-			q.root.Add(q.Session.brief(host.word(), host))
-			if host.stalled() {
+			q.root.Add(q.brief(one.word(), one))
+			if one.stalled() {
 				q.blame("Its host is waiting for a person.")
-				q.moves = append(q.moves, q.nextMoves(host)...)
+				q.moves = append(q.moves, q.nextMoves(one)...)
 			}
 			return
 		}
@@ -104,35 +103,33 @@ func (q *inquiry) askHost(ctx context.Context) {
 }
 
 func (q *inquiry) askDPF(ctx context.Context) {
-	surveyor, ours := q.surveyor(ctx, q.client), owner.DPUClusterKey(q.bridge)
-	nearby, err := surveyor.NearbyDPUs(ctx, q.bridge)
-	var object *kube.Object
+	ours := bridge.DPUClusterKey(q.bridge())
+	nearby, err := q.loader(ctx, q.client).NearbyDPUs(ctx, q.bridge())
 	for _, dpu := range nearby {
-		if dpu.Name == q.name && (object == nil || dpu.Cluster == ours) && err == nil {
-			object, err = q.client.Find(ctx, kube.DPU, kube.Key{Namespace: dpu.Namespace, Name: dpu.Name})
+		if dpu.Name == q.name && (q.dpu == nil || dpu.Cluster == ours) && err == nil {
+			q.dpu, err = resource.Get[dpf.DPU](ctx, q.client, resource.Key{Namespace: dpu.Namespace, Name: dpu.Name})
 		}
 	}
 	if err != nil {
 		q.root.Add(unreadable("DPF", err))
 		return
 	}
-	if object == nil {
+	if q.dpu == nil {
 		q.root.Add(q.missingDPU(ctx, nearby))
 		return
 	}
-	dpu, name := objects.ViewDPU(object), kube.DPU.Describe(kube.KeyOf(object))
-	q.dpu = dpu
+	dpu, name := q.dpu.View(), resource.Describe(q.dpu)
 	line := view.Say(view.Working, "DPF", "%s is in phase %q.", name, dpu.Phase)
 	switch {
 	case dpu.Deleting:
-		line.Message = kube.HeldBy(kube.DPU, object) + " is being deleted."
+		line.Message = resource.HeldBy(q.dpu) + " is being deleted."
 		q.blame("DPF is deleting it. If it is being reprovisioned, a new DPU of the same name follows.")
-	case dpu.Cluster != ours && dpu.Cluster != (kube.Key{}):
+	case dpu.Cluster != ours && dpu.Cluster != (resource.Key{}):
 		line.State, line.Message = view.Failed, fmt.Sprintf("%s belongs to DPUCluster %s, and this bridge serves %s.", name, dpu.Cluster, ours)
 		q.blame("DPF gave it to another cluster. Ask that cluster's bridge, or have DPF provision it for this one.")
-	case dpu.Phase == objects.PhaseError:
+	case dpu.Phase == dpf.PhaseError:
 		line.State = view.Failed
-		q.blame("DPF failed to provision it. Mend what DPF reports, then have it provisioned again.")
+		q.blame("DPF failed to provision it. Fix what DPF reports, then have it provisioned again.")
 	case dpu.Cluster != ours:
 		q.blame("DPF has not assigned it to a DPUCluster yet, which it does once one is Ready and has room.")
 	case dpu.Phase == dpf.PhaseReady || dpu.Phase == dpf.PhaseClusterConfig:
@@ -140,28 +137,28 @@ func (q *inquiry) askDPF(ctx context.Context) {
 	default:
 		q.blame("DPF is still provisioning it. It may join in phase %q.", dpf.PhaseClusterConfig)
 	}
-	if dpu.Trouble != "" && !dpu.Ready() {
-		line.Message += " DPF says: " + sentence(dpu.Trouble)
+	if problem := q.dpu.Problem(); problem != "" && !q.dpu.Ready() {
+		line.Message += " DPF says: " + sentence(problem)
 	}
 	q.root.Add(line)
 }
 
-func (q *inquiry) missingDPU(ctx context.Context, nearby []dpf.DPU) view.Line {
-	namespaces := slices.Compact([]string{q.bridge.Spec.DPUClusterRef.Namespace, q.operator(ctx).namespaces.DPF})
+func (q *inquiry) missingDPU(ctx context.Context, nearby []dpf.DPUView) view.Line {
+	namespaces := slices.Compact([]string{q.bridge().Spec.DPUClusterRef.Namespace, q.operator(ctx).namespaces.DPF})
 	line := view.Say(view.Failed, "DPF", "No DPU has this name in namespace %s.", strings.Join(namespaces, " or "))
-	everywhere, _ := q.client.List(ctx, kube.DPU, "", "") // Only for a hint.
-	if at := slices.IndexFunc(everywhere, func(dpu *kube.Object) bool { return dpu.GetName() == q.name }); at >= 0 {
+	everywhere, _ := resource.List[dpf.DPU](ctx, q.client) // Only for a hint.
+	if at := slices.IndexFunc(everywhere, func(dpu *dpf.DPU) bool { return dpu.GetName() == q.name }); at >= 0 {
 		q.blame("Its DPU object is in namespace %s, where the operator does not look. Set the chart's dpfNamespace to that.", everywhere[at].GetNamespace())
 		return line
 	}
 	var names []string
 	for _, dpu := range nearby {
-		if dpu.Cluster == owner.DPUClusterKey(q.bridge) {
+		if dpu.Cluster == bridge.DPUClusterKey(q.bridge()) {
 			names = append(names, dpu.Name)
 		}
 	}
 	if len(names) > 0 {
-		line.Message += " This cluster's DPUs are " + kube.Few(names) + "."
+		line.Message += " This cluster's DPUs are " + resource.Few(names) + "."
 	}
 	q.blame("Only a DPU that DPF knows may join. Check the name, which is also its hostname, and that a DPUSet selects it.")
 	return line
@@ -169,7 +166,7 @@ func (q *inquiry) missingDPU(ctx context.Context, nearby []dpf.DPU) view.Line {
 
 // askHostedCluster judges the DPU's CSRs live if it can, and otherwise goes by the bridge's status.
 func (q *inquiry) askHostedCluster(ctx context.Context) (joined, known bool) {
-	if q.bridge.Status.KubeconfigSecretRef == nil {
+	if q.bridge().Status.KubeconfigSecretRef == nil {
 		return false, true
 	}
 	found, err := q.explain(ctx)
@@ -178,13 +175,13 @@ func (q *inquiry) askHostedCluster(ctx context.Context) (joined, known bool) {
 		line.Message += " The CSRs are as the bridge last reported them."
 		q.root.Add(line)
 		var held []view.Line
-		for _, csr := range cmp.Or(q.bridge.Status.CSRs, &v1alpha1.CSRsStatus{}).Newest {
+		for _, csr := range cmp.Or(q.bridge().Status.CSRs, &v1alpha1.CSRsStatus{}).Newest {
 			if csr.Node == q.name {
 				held = append(held, q.heldCSR(csr.Name, "", csr.Created, csr.Reason, csr.Message))
 			}
 		}
 		q.root.Add(few(held, listed, "CSR", "")...)
-		return q.dpu.Ready() && q.dpu.Cluster == owner.DPUClusterKey(q.bridge), false
+		return q.dpu.Ready() && q.dpu.View().Cluster == bridge.DPUClusterKey(q.bridge()), false
 	}
 
 	var csrs []view.Line
@@ -201,26 +198,23 @@ func (q *inquiry) askHostedCluster(ctx context.Context) (joined, known bool) {
 	}
 	if len(csrs) == 0 && found.Node == nil {
 		csrs = append(csrs, view.Say(view.Pending, "CSRs", "None is pending in its name."))
-		q.blame("No request from its kubelet is pending. Check that the DPU has booted, that its hostname is %s, and that it can reach %s.", q.name, q.bridge.Status.Endpoint)
+		q.blame("No request from its kubelet is pending. Check that the DPU has booted, that its hostname is %s, and that it can reach %s.", q.name, q.bridge().Status.Endpoint)
 	}
 	q.root.Add(few(csrs, listed, "CSR", "")...)
 	node := q.nodeLine(found.Node)
 	q.root.Add(node)
-	return node.State == view.OK && (q.dpu == nil && view.Count(view.Failed, q.root.Items...) == 0 || q.dpu != nil && q.dpu.Cluster == owner.DPUClusterKey(q.bridge)), true
+	return node.State == view.OK && (q.dpu == nil && view.Count(view.Failed, q.root.Items...) == 0 || q.dpu != nil && q.dpu.View().Cluster == bridge.DPUClusterKey(q.bridge())), true
 }
 
 func (q *inquiry) explain(ctx context.Context) (approval.Explanation, error) {
 	ctx, cancel := context.WithTimeout(ctx, hostedPatience)
 	defer cancel()
-	surveyor := q.surveyor(ctx, q.client)
-	connection, problem, err := surveyor.Connect(ctx, q.bridge)
-	if problem != nil {
-		err = errors.New(problem.Message)
-	}
+	loader := q.loader(ctx, q.client)
+	connection, err := loader.Connect(ctx, q.bridge())
 	if err != nil {
 		return approval.Explanation{}, err
 	}
-	pass, err := surveyor.ApprovalPass(ctx, q.bridge, connection)
+	pass, err := loader.ApprovalPass(ctx, q.client, q.bridge(), connection)
 	if err != nil {
 		return approval.Explanation{}, err
 	}
@@ -254,7 +248,7 @@ func (s *Session) DPUNames(ctx context.Context, target Target) []string {
 	if r == nil {
 		return nil
 	}
-	dpus, _ := s.assignedDPUs(ctx, r.bridge)
+	dpus, _ := s.assignedDPUs(ctx, r.bridge())
 	names := make([]string, len(dpus))
 	for i, dpu := range dpus {
 		names[i] = dpu.Name

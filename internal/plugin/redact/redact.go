@@ -9,8 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/kube"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/provisioning/objects"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/dpf"
 )
 
 // Mark stands where something was taken out.
@@ -59,30 +58,29 @@ func shorten(url string) string {
 
 // freeForm are the fields in which people put what they like, passwords too. A * stands for every entry.
 var freeForm = map[string][]string{
-	kube.Secret.Name:                  {"data.*", "stringData.*"},
-	kube.ConfigMap.Name:               {"data.*", "binaryData.*"},
-	objects.ProfileKind.Name:          {"spec.flavor.*", "spec.services.*.values", "spec.services.*.configuration"},
-	objects.HostKind.Name:             {"spec.bmc.caBundle"},
-	objects.Flavor.Name:               {"spec.*"},
-	objects.ServiceTemplate.Name:      {"spec.helmChart.values"},
-	objects.ServiceConfiguration.Name: {"spec.serviceConfiguration"},
-	"Deployment":                      {"spec.template.metadata.annotations.*", "spec.template.spec.containers.*.env.*.value", "spec.template.spec.initContainers"},
+	"Secret":                  {"data.*", "stringData.*"},
+	"ConfigMap":               {"data.*", "binaryData.*"},
+	"DPUFlavor":               {"spec.*"},
+	"DPUServiceTemplate":      {"spec.helmChart.values"},
+	"DPUServiceConfiguration": {"spec.serviceConfiguration"},
+	"Deployment":              {"spec.template.metadata.annotations.*", "spec.template.spec.containers.*.env.*.value", "spec.template.spec.initContainers"},
 }
 
 // Any other annotation may hold a copy of its object, as kubectl's last-applied-configuration does.
-var harmless = []string{v1alpha1.GroupVersion.Group + "/", objects.AnnotationHold, objects.AnnotationReboot}
+var harmless = []string{v1alpha1.GroupVersion.Group + "/", dpf.AnnotationHold, dpf.AnnotationReboot}
 
-// Object gives a copy of an object without its secrets.
-func Object(object *kube.Object) *kube.Object {
+// Object gives a copy of an object without its secrets. own are the free-form fields of one of our own kinds.
+func Object(object *unstructured.Unstructured, own ...string) *unstructured.Unstructured {
 	object = object.DeepCopy()
 	unstructured.RemoveNestedField(object.Object, "metadata", "managedFields")
-	annotations, _ := kube.Field(object, "metadata", "annotations").(map[string]any)
+	field, _, _ := unstructured.NestedFieldNoCopy(object.Object, "metadata", "annotations")
+	annotations, _ := field.(map[string]any)
 	for name := range annotations {
 		if !slices.ContainsFunc(harmless, func(prefix string) bool { return strings.HasPrefix(name, prefix) }) {
 			annotations[name] = Mark
 		}
 	}
-	for _, path := range freeForm[object.GetKind()] {
+	for _, path := range slices.Concat(freeForm[object.GetKind()], own) {
 		blank(object.Object, strings.Split(path, "."))
 	}
 	scrub(object.Object)
