@@ -15,20 +15,13 @@ import (
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/resource"
 )
 
-const (
-	// restoreTime is how long a restore from backup gets to bring a bridge's objects back. One that we made first would be kept in their place.
-	restoreTime = 10 * time.Minute
-	// labelRestored is on every object that Velero has restored.
-	labelRestored = "velero.io/restore-name"
-)
-
 // awaitRestore holds a bridge that has come back from a backup before the objects that people may have added to.
 func (p *planner) awaitRestore() bool {
 	expected := cmp.Or(p.inherited, p.desired)
-	restored := p.state == nil && (expected.BridgeUID != p.bridge.UID || p.bridge.Labels[labelRestored] != "")
-	left := p.bridge.CreationTimestamp.Add(restoreTime).Sub(p.now)
+	restored := p.state == nil && (expected.BridgeUID != p.bridge.UID || resource.Restored(p.bridge))
+	left := resource.RestoreTimeLeft(p.bridge, p.now)
 	confirmed := expected.HostedClusterUID != "" && p.checkLost(expected) == nil
-	if !restored || left <= 0 || confirmed || resource.ReadRequests(p.bridge).RetriedUID == p.bridge.UID {
+	if !restored || left == 0 || confirmed {
 		return false
 	}
 
@@ -43,7 +36,7 @@ func (p *planner) awaitRestore() bool {
 	// What else is wrong may be just as passing.
 	p.out.Problems = []*resource.Problem{transient(clusterCondition, v1alpha1.ReasonRestoring,
 		"The bridge has come back from a backup, and waits until %s for the restore to bring %s. If the backup does not hold that, retry the bridge to go on at once.",
-		p.bridge.CreationTimestamp.Add(restoreTime).UTC().Format(time.RFC3339), resource.DescribeAll(missing))}
+		p.now.Add(left).UTC().Format(time.RFC3339), resource.DescribeAll(missing))}
 	p.out.HoldEnds = left
 	p.start(v1alpha1.OperationRestore, p.desired)
 	return true

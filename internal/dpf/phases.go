@@ -51,10 +51,10 @@ func (d *DPU) RebootMark() string {
 }
 
 // Problem is what DPF says is wrong with the DPU, or "".
-func (d *DPU) Problem() string { return newestProblem(d.Status.Conditions) }
+func (d *DPU) Problem() string { return NewestProblem(d.Status.Conditions) }
 
-// newestProblem is what DPF says of the newest condition that does not hold.
-func newestProblem(conditions []metav1.Condition) string {
+// NewestProblem is what DPF says of the newest condition that does not hold.
+func NewestProblem(conditions []metav1.Condition) string {
 	const room = 300
 	var newest *metav1.Condition
 	for i := range conditions {

@@ -15,6 +15,8 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/backoff"
 	"google.golang.org/grpc/credentials"
+
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/text"
 )
 
 const apiKeyFileEnv = "TEMPORAL_API_KEY_FILE"
@@ -85,7 +87,7 @@ func readAPIKey(path string) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("reading %s: %w", apiKeyFileEnv, err)
 	}
-	key := strings.TrimSpace(strings.TrimPrefix(string(data), "\ufeff"))
+	key := strings.TrimSpace(text.Decode(data))
 	if key == "" || strings.ContainsFunc(key, func(r rune) bool { return r <= ' ' || r > '~' }) {
 		return "", fmt.Errorf("%s (%s) must hold the API key and nothing else, on one line", path, apiKeyFileEnv)
 	}

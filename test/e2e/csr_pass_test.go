@@ -30,32 +30,35 @@ func TestCSRPassSurvivesWhatChangesUnderIt(t *testing.T) {
 	require.NoError(t, err)
 
 	csrs := map[string]*kubelet.CSR{}
-	live := map[string]func(dpf.DPU) (*dpf.DPU, error){
-		"plain":      func(d dpf.DPU) (*dpf.DPU, error) { return &d, nil },
-		"arrived":    func(d dpf.DPU) (*dpf.DPU, error) { d.Phase = dpf.PhaseClusterConfig; return &d, nil },
-		"gone":       func(dpf.DPU) (*dpf.DPU, error) { return nil, nil },
-		"deleting":   func(d dpf.DPU) (*dpf.DPU, error) { d.Deleting = true; return &d, nil },
-		"moved-on":   func(d dpf.DPU) (*dpf.DPU, error) { d.Phase = "Error"; return &d, nil },
-		"replaced":   func(d dpf.DPU) (*dpf.DPU, error) { d.UID, d.Created = "new", d.Created.Add(time.Hour); return &d, nil },
-		"unreadable": func(dpf.DPU) (*dpf.DPU, error) { return nil, errors.New("no answer") },
-		"withdrawn": func(d dpf.DPU) (*dpf.DPU, error) {
+	live := map[string]func(dpf.DPUView) (*dpf.DPUView, error){
+		"plain":    func(d dpf.DPUView) (*dpf.DPUView, error) { return &d, nil },
+		"arrived":  func(d dpf.DPUView) (*dpf.DPUView, error) { d.Phase = dpf.PhaseClusterConfig; return &d, nil },
+		"gone":     func(dpf.DPUView) (*dpf.DPUView, error) { return nil, nil },
+		"deleting": func(d dpf.DPUView) (*dpf.DPUView, error) { d.Deleting = true; return &d, nil },
+		"moved-on": func(d dpf.DPUView) (*dpf.DPUView, error) { d.Phase = "Error"; return &d, nil },
+		"replaced": func(d dpf.DPUView) (*dpf.DPUView, error) {
+			d.UID, d.Created = "new", d.Created.Add(time.Hour)
+			return &d, nil
+		},
+		"unreadable": func(dpf.DPUView) (*dpf.DPUView, error) { return nil, errors.New("no answer") },
+		"withdrawn": func(d dpf.DPUView) (*dpf.DPUView, error) {
 			return &d, client.IgnoreNotFound(server.Client.Delete(f.Ctx, csrs[d.Name]))
 		},
-		"edited": func(d dpf.DPU) (*dpf.DPU, error) {
+		"edited": func(d dpf.DPUView) (*dpf.DPUView, error) {
 			return &d, server.Client.Patch(f.Ctx, csrs[d.Name], client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"labels":{"a":"b"}}}`)))
 		},
 	}
 	pass := approval.Pass{Cluster: cluster, DPUCluster: f.DPUClusterKey()}
 	for name := range live {
-		dpu := dpf.DPU{Namespace: "dpf", Name: name, UID: types.UID(name), Created: time.Now(), Cluster: pass.DPUCluster, Phase: dpf.PhaseClusterConfig}
+		dpu := dpf.DPUView{Namespace: "dpf", Name: name, UID: types.UID(name), Created: time.Now(), Cluster: pass.DPUCluster, Phase: dpf.PhaseClusterConfig}
 		if name == "arrived" {
 			dpu.Phase = "Rebooting"
 		}
 		pass.DPUs = append(pass.DPUs, dpu)
 		csrs[name] = f.send(kubelet.New(nil, name).BootstrapRequest())
 	}
-	pass.LiveDPU = func(_ context.Context, key types.NamespacedName) (*dpf.DPU, error) {
-		return live[key.Name](pass.DPUs[slices.IndexFunc(pass.DPUs, func(d dpf.DPU) bool { return d.Name == key.Name })])
+	pass.LiveDPU = func(_ context.Context, key types.NamespacedName) (*dpf.DPUView, error) {
+		return live[key.Name](pass.DPUs[slices.IndexFunc(pass.DPUs, func(d dpf.DPUView) bool { return d.Name == key.Name })])
 	}
 
 	explanation, err := approval.Explain(f.Ctx, pass, "arrived")

@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/claim"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/resource"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/dpf"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/hypershift"
@@ -93,7 +93,7 @@ func TestTheClaimOfAVIPMoveThatWasNeverRecordedIsGivenBack(t *testing.T) {
 
 	// This is what the step Claim leaves when the edit is undone before it has written the record.
 	s.Create(&coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{
-		Namespace: lab.Namespace, Name: claim.Claim{Kind: claim.VIP, Thing: labtest.NewVIP()}.LeaseName(),
+		Namespace: lab.Namespace, Name: resource.Claim{Kind: "vip", Key: labtest.NewVIP()}.LeaseName(),
 		Labels: held.Items[0].Labels, Annotations: held.Items[0].Annotations,
 	}})
 	s.lookAgain()
