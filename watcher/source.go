@@ -2,6 +2,7 @@ package watcher
 
 import (
 	"maps"
+	"reflect"
 	"slices"
 	"time"
 
@@ -65,7 +66,7 @@ func Changed[T client.Object](also func(before, after T) bool) predicate.Predica
 // Differs passes creation, deletion, and a change in what view picks from an object.
 func Differs[T client.Object](view func(T) any) predicate.Predicate {
 	return predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
-		return !equality.Semantic.DeepEqual(view(e.ObjectOld.(T)), view(e.ObjectNew.(T)))
+		return !reflect.DeepEqual(view(e.ObjectOld.(T)), view(e.ObjectNew.(T)))
 	}}
 }
 
