@@ -72,6 +72,8 @@ func TestUpgrade(t *testing.T) {
 	l, err := lab.Start(ctx, lab.Options{WithoutCRDs: []lab.CRDGroup{lab.BridgeCRDs}})
 	require.NoError(t, err)
 	t.Cleanup(l.Stop)
+	// The old release cannot create a cluster on an older HyperShift.
+	require.NoError(t, l.UseHyperShift(ctx, lab.NewestHyperShift))
 	dc, err := datacenter.Start(ctx, l, 0)
 	require.NoError(t, err)
 	current := release{crds: filepath.Join(root, "deploy", "crds")}
