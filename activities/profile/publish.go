@@ -67,8 +67,8 @@ func (s scope) retryDownload(ctx context.Context, failed *dpf.BFB) (step.Result,
 		*download = profile.Download{BFB: failed.Name}
 	}
 	failure := "DPF could not download " + resource.Describe(failed)
-	if trouble := dpf.Trouble(failed.Status.Conditions); trouble != "" {
-		failure += " (" + trouble + ")"
+	if problem := failed.Problem(); problem != "" {
+		failure += " (" + problem + ")"
 	}
 	if download.Failed != failed.UID {
 		download.Failures++

@@ -33,6 +33,9 @@ type BFB struct {
 	Status            BFBStatus `json:"status,omitzero"`
 }
 
+// Problem is what DPF says is wrong with the image, or "".
+func (b *BFB) Problem() string { return newestProblem(b.Status.Conditions) }
+
 // BFBList is a list of BFBs.
 //
 // +kubebuilder:object:root=true
