@@ -82,6 +82,62 @@ func TestServicesAndTheLongestNames(t *testing.T) {
 	assert.Equal(t, dpu.GetUID(), h.dpf(0).DPU.GetUID(), "a new chart needs no reflash")
 }
 
+func TestCopiesOfASetAndItsServicesAreLeftAlone(t *testing.T) {
+	p := newProfile(t)
+	p.object.Spec.Services = []v1alpha1.DPUService{newService("router")}
+	p.up()
+	var copies []*unstructured.Unstructured
+	for _, kind := range []schema.GroupVersionKind{setKind, serviceTemplateKind, serviceConfigurationKind} {
+		copies = append(copies, p.Copy(&p.made(kind)[0], p.made(kind)[0].GetName()+"-copy"))
+	}
+	// DPF itself would keep an image and a flavor that the copy names.
+	copies[0].Object["spec"] = standin.Fields{
+		"strategy": standin.Fields{"type": "OnDelete"}, "dpuNodeSelector": standin.Fields{"matchLabels": standin.Fields{"example.com/rack": "none"}},
+		"dpuTemplate": standin.Fields{"spec": standin.Fields{"dpuFlavor": "mine", "bfb": standin.Fields{"name": "mine"}, "nodeEffect": standin.Fields{"hold": true}}},
+	}
+	requireUntouched := p.Keep(copies...)
+
+	p.revise(func() { p.edit(func(now *v1alpha1.DPUProfile) { now.Spec.Services = nil }) })
+	p.waitMade(deploymentKind, 0)
+	p.waitMade(serviceTemplateKind, 1)
+	p.Remove(p.object)
+	p.waitGone()
+	requireUntouched()
+}
+
+// Velero brings a DPUSet back after the profile, and leaves alone one that it finds. The test stops the product, and runs alone.
+func TestARestoredProfileWaitsForItsSet(t *testing.T) {
+	p := sharedSite(t).newProfile().up()
+	published := p.get().Status.Published
+	set := p.dpfObject(setKind, published.Set)
+	p.Patch(set, `{"spec":{"dpuTemplate":{"annotations":{"example.com/added":"by hand"}}}}`)
+	backup, restoredSet := p.get(), p.Backup(p.dpfObject(setKind, published.Set))
+	backup.Labels = map[string]string{"velero.io/restore-name": "nightly-1"}
+	restore := func() {
+		p.WhileStopped(product, func() {
+			p.RemoveByForce(p.object)
+			p.RemoveByForce(set)
+			p.Create(p.Backup(backup))
+		})
+		assert.Nil(t, p.waitBlocked(v1alpha1.ReasonRestoring, "DPUSet "+client.ObjectKeyFromObject(set).String()).Status.Published)
+		assert.Empty(t, p.made(setKind))
+	}
+	added := func() string {
+		return standin.Text(p.dpfObject(setKind, published.Set), "spec", "dpuTemplate", "annotations", "example.com/added")
+	}
+
+	restore()
+	p.Create(restoredSet)
+	assert.Equal(t, published, p.waitReady().Status.Published)
+	assert.Equal(t, "by hand", added())
+
+	// This time the backup has no set.
+	restore()
+	p.retry()
+	assert.Equal(t, published, p.waitReady().Status.Published)
+	assert.Empty(t, added())
+}
+
 func TestNothingNamesABFBUntilItIsDownloaded(t *testing.T) {
 	p := newProfile(t)
 	url := p.object.Spec.BFB.URL
@@ -108,7 +164,7 @@ func TestFailedDownloadIsTriedThreeTimesAndThenOnRetry(t *testing.T) {
 	assert.Equal(t, 4, dc.DPF.Downloads(url))
 }
 
-func TestInvalidProfileIsReportedAndResumesOnceMended(t *testing.T) {
+func TestInvalidProfileIsReportedAndResumesOnceFixed(t *testing.T) {
 	t.Parallel()
 	otherPassword := &corev1.Secret{
 		ObjectMeta: metav1.ObjectMeta{Namespace: sharedBridge.Namespace, Name: uniqueName("secret")},

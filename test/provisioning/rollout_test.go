@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/datacenter"
@@ -194,14 +195,38 @@ func TestRolloutDoesNotCarryOnToARevisionThatNobodyAskedFor(t *testing.T) {
 	assert.Len(t, started(), 1)
 }
 
-func TestReplacingAProfileEndsItsRolloutAndBeginsNoOther(t *testing.T) {
+func TestARolloutGoesOnThroughAReplace(t *testing.T) {
 	p := newProfile(t)
+	hosts := p.fleet(2)
+	request, started := p.rollOutUntilInstalling(hosts)
+	p.waitBegun(started, 1)
+	p.waitRollout(request, v1alpha1.RolloutRunning)
+
+	p.Plain(p.get()).Annotate(v1alpha1.AnnotationRollout, request).Replace()
+	p.waitStateBack()
+	p.retry()
+	require.Len(t, started(), 1)
+	for _, h := range hosts {
+		h.stopAt("")
+	}
+	p.waitRollout(request, v1alpha1.RolloutCompleted)
+	for _, h := range hosts {
+		h.waitFlashed(2)
+	}
+}
+
+// Release 0.1.0 kept no copy of the state in status. The test stops the product, and runs alone.
+func TestAReplaceBeforeTheUpgradeEndsTheRolloutAndBeginsNoOther(t *testing.T) {
+	p := sharedSite(t).newProfile()
 	hosts := p.fleet(2)
 	request, started := p.rollOutUntilInstalling(hosts)
 	first := p.waitBegun(started, 1)[0]
 	p.waitRollout(request, v1alpha1.RolloutRunning)
 
-	p.Patch(p.get(), fmt.Sprintf(`{"metadata":{"annotations":{%q:null}}}`, v1alpha1.AnnotationApplied))
+	p.WhileStopped(product, func() {
+		require.NoError(t, theLab.Client.Status().Patch(p.Ctx, p.get(), client.RawPatch(types.MergePatchType, []byte(`{"status":{"applied":null}}`))))
+		p.Plain(p.get()).Annotate(v1alpha1.AnnotationRollout, request).Replace()
+	})
 	assert.Contains(t, p.waitRollout(request, v1alpha1.RolloutSuperseded).Message, "kubectl replace")
 	first.stopAt("").waitFlashed(2)
 	p.waitHosts(v1alpha1.HostCounts{Total: 2, Ready: 2, Outdated: 1})
