@@ -67,7 +67,7 @@ func (s scope) retryDownload(ctx context.Context, failed *dpf.BFB) (step.Result,
 		*download = profile.Download{BFB: failed.Name}
 	}
 	failure := "DPF could not download " + resource.Describe(failed)
-	if problem := failed.Problem(); problem != "" {
+	if problem := dpf.NewestProblem(failed.Status.Conditions); problem != "" {
 		failure += " (" + problem + ")"
 	}
 	if download.Failed != failed.UID {

@@ -72,12 +72,10 @@ func (s *Snapshot) Plan() *Plan {
 
 // restoreTimeLeft is how much longer Velero is given to bring back the profile's objects. An edit or a retry ends that.
 func (s *Snapshot) restoreTimeLeft() time.Duration {
-	const restoreGrace = 10 * time.Minute
-	profile := s.Profile
-	if profile.Labels["velero.io/restore-name"] == "" || profile.Generation > 1 || resource.ReadRequests(profile).RetriedUID == profile.UID {
+	if !resource.Restored(s.Profile) || s.Profile.Generation > 1 {
 		return 0
 	}
-	return max(0, profile.CreationTimestamp.Add(restoreGrace).Sub(s.now))
+	return resource.RestoreTimeLeft(s.Profile, s.now)
 }
 
 // awaitRestore names what Velero has yet to bring back: it would leave alone whatever we made first.

@@ -33,8 +33,10 @@ func (r Rollout) Standing(host *v1alpha1.DPUHost) rollout.Standing {
 	return rollout.Standing{
 		Due: host.Status.Outdated(r.Revision) ||
 			slices.ContainsFunc(host.Status.DPUs, func(dpu v1alpha1.HostDPUStatus) bool { return dpu.Phase == dpf.PhaseError }),
-		Ready:   meta.IsStatusConditionTrue(host.Status.Conditions, v1alpha1.ConditionReady),
-		HasTurn: host.Annotations[v1alpha1.AnnotationRolloutTurn] == r.ID, Failed: r.failed(host),
+		Ready: meta.IsStatusConditionTrue(host.Status.Conditions, v1alpha1.ConditionReady),
+		// A replace of the host drops the annotation.
+		HasTurn:   host.Annotations[v1alpha1.AnnotationRolloutTurn] == r.ID || host.Status.LastHandledRollout == r.ID,
+		Failed:    r.failed(host),
 		Disrupted: host.Status.DisruptedSince != nil, Paused: host.Spec.Paused, Terminating: resource.Terminating(host),
 	}
 }
