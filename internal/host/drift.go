@@ -13,18 +13,12 @@ import (
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/resource"
 )
 
-const (
-	// labelRestore stays for ever on what Velero has restored, so the wait for the rest is bounded by restoreTime.
-	labelRestore = "velero.io/restore-name"
-	restoreTime  = 10 * time.Minute
-)
-
 // RestoreLeft is how much longer a restore is given to bring the host's objects back.
 func (s *Snapshot) RestoreLeft() time.Duration {
-	if s.Host.Labels[labelRestore] == "" {
+	if !resource.Restored(s.Host) {
 		return 0
 	}
-	return max(0, s.Host.CreationTimestamp.Add(restoreTime).Sub(s.Now))
+	return resource.RestoreTimeLeft(s.Host, s.Now)
 }
 
 // Drift tells of the outside edits to a registered host's objects, or gives nil.
@@ -59,8 +53,8 @@ func (s *Snapshot) Drift() *resource.Problem {
 	case len(edits) == 0:
 		return nil
 	case len(missing) > 0 && s.RestoreLeft() > 0:
-		return resource.Transient(v1alpha1.ReasonRestoring, "Waiting until %s for the restore %s to bring back %s.",
-			s.Now.Add(s.RestoreLeft()).UTC().Format(time.RFC3339), s.Host.Labels[labelRestore], resource.Few(missing))
+		return resource.Transient(v1alpha1.ReasonRestoring, "Waiting until %s for the restore to bring back %s.",
+			s.Now.Add(s.RestoreLeft()).UTC().Format(time.RFC3339), resource.Few(missing))
 	}
 	return resource.Blocked(v1alpha1.ReasonDriftDetected,
 		"%s. Undo that, or retry this host to have it put back, which reflashes any DPU that DPF has dropped.", strings.Join(edits, "; "))

@@ -181,7 +181,7 @@ func (s *Snapshot) Reflash() (*Reflash, *resource.Problem) {
 	return nil, invalid
 }
 
-// Retried gives the state after a person's retry.
+// Retried gives the state after a person's retry. One that ends the wait for a restore confirms no repair: its cost has yet to be shown.
 func (s *Snapshot) Retried() State {
 	state := s.State
 	state.Serve(v1alpha1.AnnotationRetry, s.Host.Annotations[v1alpha1.AnnotationRetry])

@@ -99,7 +99,7 @@ func reached(stage v1alpha1.RebootStage, marks ...string) change {
 
 func restored(ago time.Duration) change {
 	return func(s *Snapshot) {
-		s.Host.Labels, s.Host.CreationTimestamp = map[string]string{labelRestore: "monday"}, metav1.NewTime(start.Add(-ago))
+		s.Host.Labels, s.Host.CreationTimestamp = map[string]string{"velero.io/restore-name": "monday"}, metav1.NewTime(start.Add(-ago))
 	}
 }
 
@@ -232,8 +232,8 @@ func TestAMoveLapsesOnceThereIsADPUThatItWasNotMeantFor(t *testing.T) {
 
 func TestARetryConfirmsARepairButNotDuringARestore(t *testing.T) {
 	require.Empty(t, changed(noNode).Retried().Registered)
-	require.Empty(t, changed(noNode, restored(restoreTime)).Retried().Registered)
-	s := changed(noNode, restored(restoreTime-time.Second))
+	require.Empty(t, changed(noNode, restored(time.Hour)).Retried().Registered)
+	s := changed(noNode, restored(time.Minute))
 	require.Equal(t, s.State.Registered, s.Retried().Registered)
 	require.Equal(t, s.State.Provisioned, s.Retried().Provisioned)
 }

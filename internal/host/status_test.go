@@ -32,7 +32,7 @@ func TestTheConditionsOfAHost(t *testing.T) {
 		{"an edited device", []change{func(s *Snapshot) { s.Devices[0].Spec.BMCIP = "192.0.2.9" }}, registered, v1alpha1.ReasonDriftDetected, "DPUDevice dpf/a was changed in spec.bmcIp"},
 		{"another reboot method", []change{func(s *Snapshot) { s.Node.Spec.NodeRebootMethod = dpf.NodeRebootMethod{HostAgent: &dpf.RebootMethod{}} }},
 			registered, v1alpha1.ReasonDriftDetected, "spec.nodeRebootMethod"},
-		{"a restore under way", []change{restored(time.Minute), noNode}, registered, v1alpha1.ReasonRestoring, "until 2026-01-01T00:09:00Z for the restore monday to bring back DPUNode"},
+		{"a restore under way", []change{restored(time.Minute), noNode}, registered, v1alpha1.ReasonRestoring, "until 2026-01-01T00:09:00Z for the restore to bring back DPUNode"},
 		{"a restore long ago", []change{restored(time.Hour), noNode}, registered, v1alpha1.ReasonDriftDetected, "was deleted"},
 		{"ready", nil, dpusReady, v1alpha1.ReasonAsExpected, "Every DPU"},
 		{"installing", []change{fresh("OS Installing")}, dpusReady, v1alpha1.ReasonProgressing, "is in phase OS Installing"},

@@ -44,7 +44,7 @@ func TestAHostRestoredBeforeItsDPUNodeWaitsForIt(t *testing.T) {
 	h.Create(h.Backup(backup))
 	h.waitBlocked(v1alpha1.ReasonRestoring, "DPUNode "+node.GetNamespace()+"/"+node.GetName())
 	h.retry()
-	assert.Nil(t, h.waitBlocked(v1alpha1.ReasonRestoring).Status.DPUNodeRef)
+	assert.Nil(t, h.waitStalled(v1alpha1.ReasonDriftDetected).Status.DPUNodeRef, "a retry ends the wait, and registers nothing")
 	assert.Equal(t, []int{1}, h.flashes())
 }
 
