@@ -12,7 +12,7 @@ import (
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/resource"
 )
 
-// hostThat builds a host from words: old, ready, down, turn, begun, paused, retried, deleted, broken, or the reason why it is Stalled.
+// hostThat builds a host from words: old, ready, down, turn, begun, paused, retried, deleted, broken, replaced, or the reason why it is Stalled.
 func hostThat(name, words string) *v1alpha1.DPUHost {
 	host := &v1alpha1.DPUHost{ObjectMeta: metav1.ObjectMeta{Namespace: "site", Name: name, Annotations: map[string]string{}}}
 	host.Spec.ProfileRef.Name = "sample"
@@ -34,6 +34,8 @@ func hostThat(name, words string) *v1alpha1.DPUHost {
 			host.DeletionTimestamp = &metav1.Time{}
 		case "broken":
 			host.Status.DPUs[0].Phase = "Error"
+		case "replaced":
+			clear(host.Annotations)
 		case "paused":
 			host.Spec.Paused = true
 		case "retried":
@@ -58,6 +60,7 @@ func TestAdvance(t *testing.T) {
 		{"outdated hosts go", running, "new", []string{"old ready", "ready", "old ready", "old ready"}, running, "ac", ""},
 		{"and DPUs in Error", running, "new", []string{"broken DPUFailed"}, running, "a", ""},
 		{"a failure stops it", running, "new", []string{"begun down DPUFailed", "old ready"}, stopped, "", "DPUHost site/a (DPUFailed"},
+		{"even of a host that was replaced", running, "new", []string{"begun replaced down DPUFailed", "old ready"}, stopped, "", "site/a"},
 		{"so does a host that cannot begin", running, "new", []string{"old turn BMCLoginRejected", "old ready"}, stopped, "", "BMCLoginRejected"},
 		{"a failure from before its turn does not", running, "new", []string{"old turn DPUFailed"}, running, "", ""},
 		{"nor one from before a retry", running, "new", []string{"begun retried DPUFailed"}, running, "", ""},
