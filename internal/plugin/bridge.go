@@ -354,16 +354,12 @@ func (p *planner) bridgeChanges(ctx context.Context, b *v1alpha1.DPFHCPBridge, s
 	want, served := build.HostedCluster(bridge.ClusterOptions{SetRelease: state.Upgrading || state.Replaces != ""}), state.Release
 	if cluster, exists := live(want.Object).(*hypershift.HostedCluster); !exists {
 		ensure(build.EtcdKey(nil), "encrypts etcd")
-	} else if state.NodePoolMustWait(cluster) {
+	} else if !state.Upgrading && state.NodePoolMustWait(cluster) {
 		served = state.NodePoolRelease
 		used = append(used, bridge.OverrideName(b, served))
 	}
 	ensure(want, "runs in Namespace "+bridge.ControlPlaneNamespace(b))
-	if served != state.Release && state.Upgrading {
-		lines = append(lines, view.Say(view.Pending, "NodePool", "%s stays on %s until joined DPUs have let the hosted cluster finish the rollout", build.Local(state.NodePool), served.Version))
-	} else {
-		ensure(build.NodePool(served), "with no machines, for the DPUs' ignition")
-	}
+	ensure(build.NodePool(served), "with no machines, for the DPUs' ignition")
 
 	kubeconfig := build.Kubeconfig(state.Kubeconfig, nil)
 	if state.LastGoodVIP != "" || !bridge.OwnerOf(b, state).Made(live(kubeconfig.Object)) {

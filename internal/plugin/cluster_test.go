@@ -21,15 +21,29 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	cliresource "k8s.io/cli-runtime/pkg/resource"
 	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/kube"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/plugin/manifest"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/plugin/view"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/resource"
 )
+
+// testKinds repeats the descriptors, whose package imports this one.
+var testKinds = []*Kind{
+	{Object: &v1alpha1.DPFHCPBridge{}, Handler: Bridge},
+	{Object: &v1alpha1.DPUProfile{}, Handler: Profile, Feature: "provisioning", Parent: func(object client.Object) client.Object {
+		return resource.Ref[v1alpha1.DPFHCPBridge](resource.Key{Name: object.(*v1alpha1.DPUProfile).Spec.BridgeRef.Name})
+	}},
+	{Object: &v1alpha1.DPUHost{}, Handler: Host, Feature: "provisioning", Parent: func(object client.Object) client.Object {
+		return resource.Ref[v1alpha1.DPUProfile](resource.Key{Name: object.(*v1alpha1.DPUHost).Spec.ProfileRef.Name})
+	}},
+}
 
 // frozen is an API server that only reads, from files, so that what the plugin prints of it never changes.
 type frozen struct {
-	objects []*kube.Object
+	objects []*document
 	// forbidden names resources, and absent API groups.
 	forbidden, absent []string
 }
@@ -39,14 +53,20 @@ func load(t *testing.T, names ...string) *frozen {
 	for _, name := range names {
 		files.Filenames = append(files.Filenames, "testdata/clusters/"+name+".yaml")
 	}
-	objects, err := Read(files, "")
+	objects, err := manifest.Read(files, "")
 	require.NoError(t, err)
 	return &frozen{objects: objects}
 }
 
+func parse(t *testing.T, text string) *document {
+	object := &document{}
+	require.NoError(t, yaml.Unmarshal([]byte(text), object))
+	return object
+}
+
 // patch applies a merge patch, written in YAML, to the object called "Kind name".
 func (f *frozen) patch(t *testing.T, name, patch string) {
-	at := slices.IndexFunc(f.objects, func(object *kube.Object) bool { return object.GetKind()+" "+object.GetName() == name })
+	at := slices.IndexFunc(f.objects, func(object *document) bool { return object.GetKind()+" "+object.GetName() == name })
 	require.GreaterOrEqual(t, at, 0, name)
 	before, err := f.objects[at].MarshalJSON()
 	require.NoError(t, err)
@@ -70,7 +90,7 @@ func (f *frozen) session(t *testing.T) *Session {
 		assert.NoError(t, json.NewEncoder(w).Encode(answer))
 	}))
 	t.Cleanup(server.Close)
-	session, err := Connect(&rest.Config{Host: server.URL}, Options{Namespace: "dpu-clusters", Progress: func(view.Line) {}})
+	session, err := Connect(&rest.Config{Host: server.URL}, Options{Kinds: testKinds, Namespace: "dpu-clusters", Progress: func(view.Line) {}})
 	require.NoError(t, err)
 	session.now = func() time.Time { return time.Date(2026, 12, 25, 8, 35, 0, 0, time.UTC) }
 	return session
@@ -86,24 +106,24 @@ func (f *frozen) answer(r *http.Request) (any, *apierrors.StatusError) {
 	if parts == nil {
 		return map[string]string{"gitVersion": "v1.34.3"}, nil
 	}
-	resource, namespace, name := schema.GroupResource{Group: parts[1], Resource: parts[3] + parts[4]}, parts[2], parts[5]
+	asked, namespace, name := schema.GroupResource{Group: parts[1], Resource: parts[3] + parts[4]}, parts[2], parts[5]
 	switch {
-	case slices.Contains(f.absent, resource.Group):
+	case slices.Contains(f.absent, asked.Group):
 		return nil, apierrors.NewNotFound(schema.GroupResource{}, "")
-	case slices.Contains(f.forbidden, resource.Resource):
-		return nil, apierrors.NewForbidden(resource, name, fmt.Errorf(`User "viewer" cannot list resource %q in API group %q in the namespace %q`, resource.Resource, resource.Group, namespace))
-	case resource.Resource == "":
+	case slices.Contains(f.forbidden, asked.Resource):
+		return nil, apierrors.NewForbidden(asked, name, fmt.Errorf(`User "viewer" cannot list resource %q in API group %q in the namespace %q`, asked.Resource, asked.Group, namespace))
+	case asked.Resource == "":
 		var served metav1.APIResourceList
-		for _, kind := range slices.Concat(inputKinds, provisioningKinds, []kube.Kind{kube.HostedCluster, kube.NodePool, kube.DPU}) {
-			served.APIResources = append(served.APIResources, metav1.APIResource{Name: kind.Resource.Resource})
+		for kind := range resource.Scheme.AllKnownTypes() {
+			served.APIResources = append(served.APIResources, metav1.APIResource{Kind: kind.Kind})
 		}
 		return served, nil
 	}
 	selector, _ := labels.Parse(r.URL.Query().Get("labelSelector"))
-	items := []*kube.Object{}
+	items := []*document{}
 	for _, object := range f.objects {
 		plural, _ := meta.UnsafeGuessKindToResource(object.GroupVersionKind())
-		if plural.GroupResource() != resource || namespace != "" && namespace != object.GetNamespace() || !selector.Matches(labels.Set(object.GetLabels())) {
+		if plural.GroupResource() != asked || namespace != "" && namespace != object.GetNamespace() || !selector.Matches(labels.Set(object.GetLabels())) {
 			continue
 		}
 		if items = append(items, object); object.GetName() == name {
@@ -111,7 +131,14 @@ func (f *frozen) answer(r *http.Request) (any, *apierrors.StatusError) {
 		}
 	}
 	if name != "" {
-		return nil, apierrors.NewNotFound(resource, name)
+		return nil, apierrors.NewNotFound(asked, name)
 	}
-	return map[string]any{"apiVersion": "v1", "kind": "List", "items": items}, nil
+	kind, err := resource.Mapper.KindFor(asked.WithVersion(""))
+	if err != nil {
+		return nil, apierrors.NewInternalError(err)
+	}
+	if strings.Contains(r.Header.Get("Accept"), "as=PartialObjectMetadataList") {
+		return map[string]any{"apiVersion": "meta.k8s.io/v1", "kind": "PartialObjectMetadataList", "items": items}, nil
+	}
+	return map[string]any{"apiVersion": kind.GroupVersion().String(), "kind": kind.Kind + "List", "items": items}, nil
 }

@@ -11,9 +11,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/kube"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/owner"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/plugin/view"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/resource"
 )
 
 var update = flag.Bool("update", false, "rewrite the files in testdata/golden")
@@ -32,7 +31,7 @@ type question func(context.Context, *Session) (*view.Report, error)
 
 func about(name string, ask func(context.Context, *Session, Target) (*view.Report, error)) question {
 	return func(ctx context.Context, s *Session) (*view.Report, error) {
-		target, err := s.Target(name, Kinds...)
+		target, err := s.Target(name)
 		if err != nil {
 			return nil, err
 		}
@@ -81,6 +80,10 @@ func TestReportsReadAsTheyShould(t *testing.T) {
 		"status-operator-down": {
 			clusters: "stuck installed", ask: statusOf("sample"), result: view.No,
 			patches: map[string]string{"Deployment dpf-hcp-bridge": "status: null", bridge: "{status: null}"},
+		},
+		"status-warnings": {
+			clusters: "hosts", ask: statusOf("host/worker-1"), result: view.Yes,
+			patches: map[string]string{"DPUHost worker-1": "status: {warnings: [{reason: First, message: One risk.}, {reason: Second, message: Another.}]}"},
 		},
 		"status-edited": {clusters: "hosts", patches: map[string]string{"DPUProfile sample": "metadata: {generation: 9}"}, ask: statusOf("profile/sample"), result: view.No},
 		"status-lost": {
@@ -163,13 +166,13 @@ func TestOutputForScriptsKeepsItsShape(t *testing.T) {
 
 func TestNamespacesComeFromTheDeploymentUnlessOverridden(t *testing.T) {
 	session := load(t, "installed").session(t)
-	assert.Equal(t, owner.Namespaces{Own: "bridge-system", MetalLB: "lb", DPF: "dpf-operator-system"}, session.operator(t.Context()).namespaces)
+	assert.Equal(t, resource.Namespaces{Own: "bridge-system", MetalLB: "lb", DPF: "dpf-operator-system"}, session.operator(t.Context()).namespaces)
 
 	session = load(t, "installed").session(t)
 	session.Overrides.DPF = "dpf"
-	assert.Equal(t, owner.Namespaces{Own: "bridge-system", MetalLB: "lb", DPF: "dpf"}, session.operator(t.Context()).namespaces)
+	assert.Equal(t, resource.Namespaces{Own: "bridge-system", MetalLB: "lb", DPF: "dpf"}, session.operator(t.Context()).namespaces)
 
-	assert.Equal(t, owner.DefaultNamespaces, load(t, "stuck").session(t).operator(t.Context()).namespaces)
+	assert.Equal(t, resource.DefaultNamespaces, load(t, "stuck").session(t).operator(t.Context()).namespaces)
 }
 
 func TestASuggestedCommandReachesTheSameClusterAndIsSafeInAShell(t *testing.T) {
@@ -180,7 +183,7 @@ func TestASuggestedCommandReachesTheSameClusterAndIsSafeInAShell(t *testing.T) {
 func TestALongListShowsWhatNeedsAttention(t *testing.T) {
 	cluster := load(t, "hosts")
 	for i := range 500 {
-		cluster.objects = append(cluster.objects, &kube.Object{Object: map[string]any{
+		cluster.objects = append(cluster.objects, &document{Object: map[string]any{
 			"apiVersion": "provisioning.dpu.nvidia.com/v1alpha1", "kind": "DPU",
 			"metadata": map[string]any{"namespace": "dpu-clusters", "name": fmt.Sprint("dpu-", i)},
 			"spec":     map[string]any{"cluster": map[string]any{"namespace": "dpu-clusters", "name": "sample"}},

@@ -33,7 +33,6 @@ import (
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/resource"
 )
 
-
 // inputKinds are those that the rules read, each before the kinds that refer to it.
 func (s *Session) inputKinds() (kinds []schema.GroupVersionKind) {
 	objects := []client.Object{&corev1.Namespace{}, &storagev1.StorageClass{}, &corev1.Secret{}, &corev1.ConfigMap{}}

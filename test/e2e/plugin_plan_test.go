@@ -195,3 +195,36 @@ func TestPluginPlanTellsOfARefusalByAdmission(t *testing.T) {
 	})
 	planOf(f, 1, manifestOf(f, f.SSHKey)).Says("would refuse it", "no-secrets")
 }
+
+func TestPluginPlanIgnoresTheStateInAnExportedManifest(t *testing.T) {
+	s := runningSite(t)
+	exported := s.Get()
+	s.change(toRelease("4.19.1"))
+	s.waitSettled()
+	require.NotEqual(t, exported.Annotations[v1alpha1.AnnotationApplied], s.Get().Annotations[v1alpha1.AnnotationApplied])
+	exported.Spec = s.Get().Spec
+	planOf(s.Fixture, 0, manifestOf(s.Fixture, exported)).Says("= DPFHCPBridge").Omits("~", "+", "●", v1alpha1.AnnotationApplied)
+}
+
+func TestPluginPlanDeleteLeavesOutAPersonsCopies(t *testing.T) {
+	s := runningSite(t)
+	deleted := func() []string {
+		return planned(s.Fixture, planOf(s.Fixture, 0, "", "--delete", s.Bridge.Name, "-o", "json"), "Delete")
+	}
+	ours := deleted()
+	require.NotEmpty(t, ours)
+	s.Keep(s.labelledCopies()...)
+	assert.Equal(t, ours, deleted())
+}
+
+func TestPluginShowsWarnings(t *testing.T) {
+	const warning = "! Warning " + v1alpha1.ReasonNodeCIDRsNotAllocated + ": HostedCluster"
+	f := newFixture(t)
+	planOf(f, 0, manifestOf(f, f.Bridge, f.PullSecret, f.SSHKey, f.DPUCluster)).Says(warning, "No problem found.")
+	f.Up()
+	f.Plugin(0, "status", f.Bridge.Name).Says(warning)
+	// The bridge reads this Secret, and the edit changes nothing for it.
+	labelled := f.SSHKey.DeepCopy()
+	labelled.Labels = map[string]string{"team": "dpu"}
+	planOf(f, 0, manifestOf(f, labelled)).Says("~ Secret").Omits("DPFHCPBridge")
+}

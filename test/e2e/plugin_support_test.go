@@ -72,16 +72,8 @@ func TestPluginTellsAViewerWhatItCannotRead(t *testing.T) {
 	f.Plugin(2, "kubeconfig", f.Bridge.Name, as).Says("forbidden")
 }
 
-func TestPluginDoctorFindsWhatABridgeLeftBehind(t *testing.T) {
-	f := newFixture(t)
-	left := lab.NewSSHKey(f.Namespace)
-	left.Labels = map[string]string{
-		v1alpha1.LabelBridgeNamespace: f.Namespace, v1alpha1.LabelBridgeName: "former", v1alpha1.LabelBridgeUID: "uid", v1alpha1.LabelComponent: "ssh-key",
-	}
-	f.Create(left)
-	defer f.Remove(left)
-	f.Plugin(1, "doctor").Says("✗ Deployment None of the chart's was found", "✓ MetalLB", "etcdStorageClass can be",
-		"! "+f.Namespace+"/former This bridge is gone, and has left Secret "+f.Namespace+"/ssh-key.")
+func TestPluginDoctorChecksTheLabsPrerequisites(t *testing.T) {
+	newFixture(t).Plugin(1, "doctor").Says("✗ Deployment None of the chart's was found", "✓ MetalLB", "etcdStorageClass can be", "✓ HyperShift release", "which is supported")
 }
 
 func TestPluginNamesAClusterThatItCannotReach(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/labtest"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/provisioner"
 )
 
 const pluginTimeout = "--timeout=2m"
@@ -62,7 +63,8 @@ func TestPluginPlansAndRollsOutAProfile(t *testing.T) {
 	h := p.up().newHost(1).up()
 	name := p.object.Name
 	p.Plugin(0, "rollout", name).Says("No host of DPUProfile", "nothing was asked for")
-	p.Plugin(1, "plan", "--delete", "profile/"+name).Says("It would wait for DPUHost shared/"+h.object.Name, "- BFB", "- DPUSet")
+	p.Keep(p.Copy(&p.made(provisioner.BFBKind)[0], "a-copy"))
+	p.Plugin(1, "plan", "--delete", "profile/"+name).Says("It would wait for DPUHost shared/"+h.object.Name, "- BFB", "- DPUSet").Omits("a-copy")
 	p.Plugin(0, "plan", "--delete", "host/"+h.object.Name).Says("- DPU ", "- DPUNode", "- DPUDevice")
 
 	plan := func(exitCode int, manifest string) labtest.Output {

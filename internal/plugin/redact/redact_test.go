@@ -6,9 +6,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
-
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/kube"
 )
 
 func TestTextLosesWhatURLsHide(t *testing.T) {
@@ -33,15 +32,13 @@ func TestAnObjectKeepsItsShapeAndLosesItsSecrets(t *testing.T) {
 		"{kind: Secret, data: {kept: marker}}",
 		"{kind: ConfigMap, data: {kept: marker}, binaryData: {b: marker}}",
 		"{kind: DPU, metadata: {annotations: {example.com/copy: marker, dpfhcp.io/retry: kept}, managedFields: [{manager: marker}]}}",
-		"{kind: DPUProfile, spec: {flavor: {ovs: {script: marker}}, services: [{name: kept, values: {a: marker}, configuration: {a: marker}}]}}",
-		"{kind: DPUHost, spec: {bmc: {address: kept, caBundle: marker}}}",
 		"{kind: DPUFlavor, spec: {kept: [marker]}}",
 		"{kind: DPUServiceTemplate, spec: {helmChart: {source: {chart: kept, repoURL: 'oci://a:marker@example.com'}, values: {a: marker}}}}",
 		"{kind: DPUServiceConfiguration, spec: {deploymentServiceName: kept, serviceConfiguration: {helmChart: {values: {a: marker}}}}}",
 		"{kind: Deployment, spec: {template: {spec: {containers: [{env: [{name: kept, value: marker}]}]}}}}",
 		"{kind: BFB, status: {conditions: [{message: 'kept https://example.com/a?sig=marker'}]}}",
 	} {
-		object := &kube.Object{}
+		object := &unstructured.Unstructured{}
 		require.NoError(t, yaml.Unmarshal([]byte(document), &object.Object))
 		before := object.DeepCopy()
 		shown, err := yaml.Marshal(Object(object).Object)

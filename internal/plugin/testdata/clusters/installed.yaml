@@ -46,3 +46,20 @@ kind: ConfigMap
 metadata: {name: ocp-bluefield-images, namespace: bridge-system}
 data:
   4.19.0: registry.example.com/bluefield-rhcos:4.19.0
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: hostedclusters.hypershift.openshift.io}
+spec:
+  versions:
+    - name: v1beta1
+      schema:
+        openAPIV3Schema:
+          properties:
+            spec:
+              properties:
+                kubeAPIServerDNSName: {type: string}
+                capabilities: {properties: {disabled: {items: {enum: [ImageRegistry, Console]}}}}
+            status:
+              properties:
+                controlPlaneVersion: {type: object}
