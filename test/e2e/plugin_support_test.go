@@ -13,7 +13,6 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab"
 )
 

@@ -11,7 +11,6 @@ import (
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/labtest"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/provisioner"
 )
 
 const pluginTimeout = "--timeout=2m"
@@ -63,7 +62,7 @@ func TestPluginPlansAndRollsOutAProfile(t *testing.T) {
 	h := p.up().newHost(1).up()
 	name := p.object.Name
 	p.Plugin(0, "rollout", name).Says("No host of DPUProfile", "nothing was asked for")
-	p.Keep(p.Copy(&p.made(provisioner.BFBKind)[0], "a-copy"))
+	p.Keep(p.Copy(&p.made(bfbKind)[0], "a-copy"))
 	p.Plugin(1, "plan", "--delete", "profile/"+name).Says("It would wait for DPUHost shared/"+h.object.Name, "- BFB", "- DPUSet").Omits("a-copy")
 	p.Plugin(0, "plan", "--delete", "host/"+h.object.Name).Says("- DPU ", "- DPUNode", "- DPUDevice")
 
