@@ -10,12 +10,13 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/resource"
 )
 
 func TestWhichRequestsHoldAnOperation(t *testing.T) {
-	aborted := handled{Abort: "a", AbortedUID: "uid", AbortedGeneration: 2}
+	aborted := resource.Requests{Abort: "a", AbortedUID: "uid", AbortedGeneration: 2}
 	for name, tc := range map[string]struct {
-		before       handled
+		before       resource.Requests
 		retry, abort string
 		signals      Requests
 		idle         bool
@@ -24,22 +25,22 @@ func TestWhichRequestsHoldAnOperation(t *testing.T) {
 	}{
 		"a new abort annotation":             {abort: "a", want: true},
 		"an abort signal":                    {signals: Requests{Abort: true}, want: true},
-		"an abort that was handled":          {before: handled{Abort: "a"}, abort: "a"},
+		"an abort that was handled":          {before: resource.Requests{Abort: "a"}, abort: "a"},
 		"an abort with nothing to hold":      {abort: "a", idle: true},
 		"an abort stays":                     {before: aborted, abort: "a", want: true},
 		"removing the annotation lifts none": {before: aborted, want: true},
 		"a retry annotation lifts it":        {before: aborted, abort: "a", retry: "r"},
 		"a retry signal lifts it":            {before: aborted, abort: "a", signals: Requests{Retry: true}},
 		"a spec edit lifts it":               {before: aborted, abort: "a", generation: 3},
-		"a restore does not replay it":       {before: handled{Abort: "a", AbortedUID: "old", AbortedGeneration: 2}, abort: "a"},
+		"a restore does not replay it":       {before: resource.Requests{Abort: "a", AbortedUID: "old", AbortedGeneration: 2}, abort: "a"},
 		"abort wins over retry":              {retry: "r", abort: "a", want: true},
 	} {
 		t.Run(name, func(t *testing.T) {
-			resource := &metav1.ObjectMeta{UID: "uid", Generation: max(tc.generation, 2), Annotations: map[string]string{
+			object := &v1alpha1.DPFHCPBridge{ObjectMeta: metav1.ObjectMeta{UID: "uid", Generation: max(tc.generation, 2), Annotations: map[string]string{
 				v1alpha1.AnnotationRetry: tc.retry, v1alpha1.AnnotationAbort: tc.abort,
-			}}
-			next := tc.before.after(resource, tc.signals, tc.idle)
-			assert.Equal(t, tc.want, next.holds(resource))
+			}}}
+			next := handle(tc.before, object, tc.signals, tc.idle)
+			assert.Equal(t, tc.want, next.Aborts(object))
 			assert.Equal(t, []string{tc.retry, tc.abort}, []string{next.Retry, next.Abort})
 		})
 	}
@@ -58,7 +59,7 @@ func TestAStepsRecordCountsErrorsAndNotRechecks(t *testing.T) {
 	again := recordStep(progress, callFor("One"), Waiting("Progressing", "not yet"), nil, start, start)
 	done := recordStep(progress, callFor("One"), Done("made"), nil, start, start.Add(time.Second))
 
-	assert.False(t, again.news)
+	assert.False(t, again.changed)
 	assert.EqualValues(t, 2, done.step.Attempts)
 	assert.Equal(t, "refused", done.step.LastError)
 	assert.Equal(t, "Two", progress.Operation.CurrentStep)
@@ -91,7 +92,7 @@ func TestAnOperationThatRunsAgainGetsANewRecord(t *testing.T) {
 	assert.Empty(t, progress.Operation.CurrentStep)
 }
 
-func TestAQuietStepsRecordArrivesWithTheNextWrite(t *testing.T) {
+func TestADeferStatusStepsRecordArrivesWithTheNextWrite(t *testing.T) {
 	progress := &v1alpha1.Progress{}
 	quiet := v1alpha1.Step{Name: "One", State: v1alpha1.StepSucceeded, Attempts: 1, StartedAt: stamp(start), Message: "made"}
 	call, later := callFor("Two"), start.Add(time.Second)
@@ -101,4 +102,34 @@ func TestAQuietStepsRecordArrivesWithTheNextWrite(t *testing.T) {
 	assert.Equal(t, quiet, progress.Operation.Steps[0])
 	assert.Equal(t, start, progress.Operation.StartedAt.Time)
 	assert.Equal(t, "Two", progress.Operation.CurrentStep)
+}
+
+func TestADeadlineCountsOnlyTheTimeThatAStepCouldGoOn(t *testing.T) {
+	later, waiting := start.Add(time.Hour), Waiting("Progressing", "not yet")
+	intent := callFor("One")
+	intent.RecordsIntent = true
+	for name, tc := range map[string]struct {
+		meanwhile Result
+		anew      bool
+		stalled   bool
+	}{
+		"it waited":            {meanwhile: waiting, stalled: true},
+		"it was blocked":       {meanwhile: Blocked("SecretInvalid", "fix it")},
+		"it was aborted":       {meanwhile: Result{Outcome: OutcomeAborted}},
+		"its intent was fixed": {meanwhile: waiting, anew: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			progress := &v1alpha1.Progress{}
+			recordStep(progress, intent, Done("recorded"), nil, start, start)
+			recordStep(progress, callFor("Two"), tc.meanwhile, nil, start, start)
+			if tc.anew {
+				recordStep(progress, intent, Done("recorded"), nil, later, later)
+			}
+			resumed := recordStep(progress, callFor("Two"), waiting, nil, later, later)
+			assert.Equal(t, tc.stalled, resumed.step.Reason == v1alpha1.ReasonDeadlineExceeded)
+
+			overdue := later.Add(time.Minute)
+			assert.Equal(t, v1alpha1.ReasonDeadlineExceeded, recordStep(progress, callFor("Two"), waiting, nil, overdue, overdue).step.Reason)
+		})
+	}
 }

@@ -152,8 +152,8 @@ func (c Credential) Read(bridge *v1alpha1.DPFHCPBridge, secret *corev1.Secret) (
 	return content, nil
 }
 
-// entry names the copy of some content. HyperShift does not follow a pull secret that is edited in place.
-func (c Credential) entry(bridge *v1alpha1.DPFHCPBridge, content []byte) Secret {
+// Entry names the copy of some content. HyperShift does not follow a pull secret that is edited in place.
+func (c Credential) Entry(bridge *v1alpha1.DPFHCPBridge, content []byte) Secret {
 	digest := ContentDigest(bridge, content)
 	return Secret{Name: Name(bridge, c.suffix, digest), Digest: digest}
 }

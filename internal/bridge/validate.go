@@ -31,7 +31,7 @@ func (s *Snapshot) desiredState() (*State, []*resource.Problem) {
 	for _, credential := range Credentials {
 		content, problem := credential.Read(s.bridge, s.secret(credential.Source(s.bridge)))
 		if problems = append(problems, problem); problem == nil {
-			*credential.In(state) = credential.entry(s.bridge, content)
+			*credential.In(state) = credential.Entry(s.bridge, content)
 		}
 	}
 	var unresolved *resource.Problem

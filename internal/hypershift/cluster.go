@@ -214,10 +214,17 @@ func (c *HostedCluster) TracksControlPlane() bool {
 
 // Running is the version that the control plane last finished rolling out, as well as it can be known.
 func (c *HostedCluster) Running() string {
-	if c.TracksControlPlane() {
-		return c.Status.ControlPlaneVersion.newestCompleted()
+	if !c.TracksControlPlane() {
+		return c.Status.Version.Desired.Version
 	}
-	return c.Status.Version.Desired.Version
+	running := c.Status.ControlPlaneVersion.newestCompleted()
+	for _, earlier := range c.Status.Version.History {
+		// A release before 4.20 left no entry of its own there.
+		if running == "" && earlier.Version != c.Accepted() {
+			running = earlier.Version
+		}
+	}
+	return running
 }
 
 // Accepted is the version that the control plane runs or is rolling out.

@@ -1,13 +1,13 @@
 package hypershift_test
 
 import (
+	"encoding/json"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/hypershift"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/kube"
 )
 
 func TestWhenTheControlPlaneHasRolledOut(t *testing.T) {
@@ -31,11 +31,9 @@ func TestWhenTheControlPlaneHasRolledOut(t *testing.T) {
 		"another version":                     {seen, `"version":{"desired":{"version":"4.19.0"}}`, "4.19.0", false},
 	} {
 		t.Run(name, func(t *testing.T) {
-			object := &kube.Object{}
-			require.NoError(t, object.UnmarshalJSON([]byte(
-				`{"kind":"HostedCluster","metadata":{"generation":2},"status":{"conditions":[`+tc.conditions+`],`+tc.versions+`}}`)))
-			cluster, err := hypershift.View(object)
-			require.NoError(t, err)
+			cluster := &hypershift.HostedCluster{}
+			require.NoError(t, json.Unmarshal([]byte(
+				`{"kind":"HostedCluster","metadata":{"generation":2},"status":{"conditions":[`+tc.conditions+`],`+tc.versions+`}}`), cluster))
 
 			assert.Equal(t, tc.rolledOut, cluster.RolledOut("4.20.0"))
 			assert.Equal(t, tc.running, cluster.Running())

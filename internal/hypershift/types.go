@@ -78,7 +78,7 @@ type Network struct {
 
 // Configuration configures the hosted OpenShift.
 type Configuration struct {
-	OperatorHub *OperatorHub `json:"operatorHub,omitempty"`
+	OperatorHub *OperatorHub `json:"operatorhub,omitempty"`
 }
 
 // OperatorHub says which OLM catalogs run.

@@ -37,7 +37,7 @@ func unique() string { return time.Now().Format("150405.000000000") }
 func TestBridgeSeriesFollowStatusAndGoWithTheBridge(t *testing.T) {
 	bridge := &v1alpha1.DPFHCPBridge{ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "a"}}
 	list := []*v1alpha1.DPFHCPBridge{bridge}
-	metrics.WatchBridges(func() []*v1alpha1.DPFHCPBridge { return list })
+	metrics.Collect(func() []*v1alpha1.DPFHCPBridge { return list }, metrics.Bridge)
 	assert.Equal(t, []string{`dpfhcp_bridge_phase{bridge="a",bridge_namespace="ns",phase="Pending"} 1`}, scrape(t, "dpfhcp_bridge_"))
 
 	bridge.Status.Phase = v1alpha1.PhaseReady

@@ -10,7 +10,9 @@ import (
 const restoreTime = 10 * time.Minute
 
 // Restored says that Velero has brought a resource back. Its label stays for ever.
-func Restored(resource v1alpha1.Resource) bool { return resource.GetLabels()["velero.io/restore-name"] != "" }
+func Restored(resource v1alpha1.Resource) bool {
+	return resource.GetLabels()["velero.io/restore-name"] != ""
+}
 
 // RestoreTimeLeft is how much longer a restored resource waits for its objects. A retry ends that.
 func RestoreTimeLeft(resource v1alpha1.Resource, now time.Time) time.Duration {

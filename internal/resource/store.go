@@ -58,7 +58,7 @@ func WriteStatus[T v1alpha1.Resource](ctx context.Context, s Store, resource T, 
 		changed := resource.DeepCopyObject().(T)
 		change(changed)
 		copyToStatus(changed)
-		s.Rules.summarize(changed.GetProgress(), changed)
+		s.Rules.Summarize(changed.GetProgress(), changed)
 		if equality.Semantic.DeepEqual(resource, changed) {
 			return nil
 		}

@@ -71,7 +71,8 @@ func (r Rules) begun(progress *v1alpha1.Progress) bool {
 	return progress.Operation != nil || slices.ContainsFunc(progress.Conditions, func(c metav1.Condition) bool { return slices.Contains(r.Parts, c.Type) })
 }
 
-func (r Rules) summarize(progress *v1alpha1.Progress, resource metav1.Object) {
+// Summarize derives Ready, Reconciling, Stalled and the phase.
+func (r Rules) Summarize(progress *v1alpha1.Progress, resource metav1.Object) {
 	if !r.begun(progress) || progress.ObservedGeneration <= 0 {
 		progress.ObservedGeneration = resource.GetGeneration()
 	}

@@ -56,7 +56,7 @@ func (f *fleet) staying() []*site { return []*site{f.creating, f.upgrading, f.re
 // moveOn ends the waits and sends the CSRs. It needs neither the product, Temporal nor the management API.
 func (f *fleet) moveOn() {
 	for _, s := range append(f.staying(), f.deleting) {
-		s.HyperShift(func(b *hypershift.Behavior) { *b = hypershift.Behavior{} })
+		s.HyperShift(func(b *hypershift.Behavior) { *b = hypershift.Behavior{Workers: b.Workers} })
 	}
 	f.csrs = f.ready.sendCSRs(f.joining)
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/hypershift"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/labtest"
 )
 
@@ -26,6 +27,7 @@ var (
 	create   = operation{"create", v1alpha1.OperationCreate, func(s *site) { s.Apply() }}
 	deletion = operation{"delete", v1alpha1.OperationDelete, func(s *site) { s.Delete() }}
 	upgrade  = operation{"upgrade", v1alpha1.OperationUpgrade, func(s *site) {
+		s.HyperShift(func(b *hypershift.Behavior) { b.Workers = true })
 		s.Edit(func(b *v1alpha1.DPFHCPBridge) { b.Spec.OCPReleaseImage = lab.ReleaseImage("4.20.0") })
 	}}
 	move = operation{"move the VIP", v1alpha1.OperationUpdate, func(s *site) {

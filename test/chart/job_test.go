@@ -35,7 +35,7 @@ func TestTheDefaultReleaseRunsTheSample(t *testing.T) {
 	f.JoinDPU()
 	waitJoined(f, 1)
 
-	t.Run("the UI lists the workflow", func(t *testing.T) {
+	f.Subtest(t, "the UI lists the workflow", func(t *testing.T, f *labtest.Fixture) {
 		f.Eventually(func() error {
 			workflows, err := get(t.Context(), temporal.address(intstr.FromString("ui"))+"/api/v1/namespaces/default/workflows")
 			if err == nil && !strings.Contains(workflows, f.WorkflowID()) {
@@ -44,7 +44,7 @@ func TestTheDefaultReleaseRunsTheSample(t *testing.T) {
 			return err
 		})
 	})
-	t.Run("alerts and dashboard ask for metrics that exist", func(t *testing.T) { checkQueries(t, f, temporal, replicas) })
+	f.Subtest(t, "alerts and dashboard ask for metrics that exist", func(t *testing.T, f *labtest.Fixture) { checkQueries(t, f, temporal, replicas) })
 
 	f.Delete()
 	f.WaitGone()

@@ -8,30 +8,27 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/worker"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	dynamicfake "k8s.io/client-go/dynamic/fake"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/record"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/fake"
+	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/activities"
-	provisioningsteps "github.com/dpfhcpbridge/dpf-hcp-bridge/activities/provisioning"
+	activities "github.com/dpfhcpbridge/dpf-hcp-bridge/activities/bridge"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/activities/step"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/applied"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/claim"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/desired"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/bridge"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/dpf"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/kube"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/owner"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/provisioning"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/provisioning/host"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/provisioning/objects"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/provisioning/profile"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/status"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/workflows"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/host"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/profile"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/resource"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/kinds"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/watcher"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/workflows/engine"
-	provisioningworkflows "github.com/dpfhcpbridge/dpf-hcp-bridge/workflows/provisioning"
 )
 
 // payloads gives a new value of each payload's type.
@@ -43,127 +40,162 @@ func payloads() map[string]any {
 
 // The next three read a resource's applied state, and give its value and what saving it would store.
 
-func reopenBridge(t *testing.T, resource *v1alpha1.DPFHCPBridge) (state any, saved string) {
-	stored, err := applied.Read(resource)
+func storeOf(object v1alpha1.Resource) resource.Store {
+	return resource.Store{Client: fake.NewClientBuilder().WithScheme(resource.Scheme).WithObjects(object).WithStatusSubresource(object).Build()}
+}
+
+// blank gives a resource without its state, so that what is saved on it comes from the value alone.
+func blank[T v1alpha1.Resource](object T) T {
+	object = object.DeepCopyObject().(T)
+	object.SetAnnotations(nil)
+	return object
+}
+
+func reopenBridge(t *testing.T, object *v1alpha1.DPFHCPBridge) (state any, saved string) {
+	stored, err := bridge.ReadState(object)
 	require.NoError(t, err)
 	require.NotNil(t, stored)
-	return stored, stored.String()
+	object = blank(object)
+	require.NoError(t, resource.Save(t.Context(), storeOf(object), object, resource.Applied, stored))
+	return stored, object.Annotations[v1alpha1.AnnotationApplied]
 }
 
-func reopenProfile(t *testing.T, resource *v1alpha1.DPUProfile) (state any, saved string) {
-	stored, err := provisioning.ReadRecord[profile.Record](objects.ProfileKind, resource)
+func reopen[S any](t *testing.T, object v1alpha1.Resource) (state any, saved string) {
+	stored, err := resource.ReadState[S](object)
 	require.NoError(t, err)
-	return stored, provisioning.FormatRecord(resource, stored)
+	object = blank(object)
+	require.NoError(t, resource.SaveState(t.Context(), storeOf(object), object, stored))
+	return stored, object.GetAnnotations()[v1alpha1.AnnotationApplied]
 }
 
-func reopenHost(t *testing.T, resource *v1alpha1.DPUHost) (state any, saved string) {
-	stored, err := provisioning.ReadRecord[host.Record](objects.HostKind, resource)
-	require.NoError(t, err)
-	return stored, provisioning.FormatRecord(resource, stored)
+func reopenProfile(t *testing.T, object *v1alpha1.DPUProfile) (state any, saved string) {
+	return reopen[profile.State](t, object)
+}
+
+func reopenHost(t *testing.T, object *v1alpha1.DPUHost) (state any, saved string) {
+	return reopen[host.State](t, object)
 }
 
 // idleStep gives an activity that runs a step without effect on a bridge, and a way to read that bridge.
-func idleStep(t *testing.T, resource *v1alpha1.DPFHCPBridge) (activity any, read func() *v1alpha1.DPFHCPBridge) {
-	object, err := kube.Encode(resource)
-	require.NoError(t, err)
-	store := status.Bridges(kube.Wrap(dynamicfake.NewSimpleDynamicClient(runtime.NewScheme(), object)), &record.FakeRecorder{})
-	runner := step.Runner[*v1alpha1.DPFHCPBridge]{
-		Store: store,
-		Survey: func(context.Context, *v1alpha1.DPFHCPBridge) (step.Findings[*v1alpha1.DPFHCPBridge], error) {
-			return step.Findings[*v1alpha1.DPFHCPBridge]{Plan: step.Plan{Operation: v1alpha1.OperationUpgrade}, Report: func(*v1alpha1.DPFHCPBridge) {}}, nil
-		},
+func idleStep(t *testing.T, object *v1alpha1.DPFHCPBridge) (function any, read func() *v1alpha1.DPFHCPBridge) {
+	type observation = step.Observation[*v1alpha1.DPFHCPBridge]
+	store, kind := storeOf(object), activities.Kind()
+	kind.Observe = func(context.Context, *step.Env, client.Reader, *v1alpha1.DPFHCPBridge) (observation, error) {
+		return observation{Plan: step.Plan{Operation: v1alpha1.OperationUpgrade}, Report: func(*v1alpha1.DPFHCPBridge) {}}, nil
 	}
-	done := func(context.Context, *step.Run[*v1alpha1.DPFHCPBridge]) (step.Result, error) {
+	kind.Steps["Idle"] = func(context.Context, *step.Run[*v1alpha1.DPFHCPBridge]) (step.Result, error) {
 		return step.Done("Done."), nil
 	}
-	return runner.Activity(done), func() *v1alpha1.DPFHCPBridge {
-		stored, _, err := store.Get(t.Context(), kube.KeyOf(resource))
+	runner := step.Runner[*v1alpha1.DPFHCPBridge]{Kind: kind, Env: &step.Env{Client: store.Client, Events: &record.FakeRecorder{}, Leads: func() bool { return false }}}
+	return runner.Activities(activities.Observe)["Idle"], func() *v1alpha1.DPFHCPBridge {
+		_, err := store.Refresh(t.Context(), object)
 		require.NoError(t, err)
-		return stored
+		return object
 	}
 }
 
 func registerWorkflows(registry workflowRegistry) {
-	workflows.Register(registry)
-	provisioningworkflows.Register(registry)
+	for _, kind := range kinds.All {
+		kind.Workflow.Register(registry)
+	}
 }
 
 func registerActivities(registry worker.ActivityRegistry) {
-	(&activities.Bridge{}).Register(registry)
-	provisioningsteps.New(provisioningsteps.Options{}).Register(registry)
+	process := &kinds.Process{Cache: &watcher.Cache{}, Temporal: &watcher.Temporal{}, Kinds: kinds.All}
+	for _, kind := range kinds.All {
+		for name, function := range kind.Setup(process).Activities {
+			registry.RegisterActivityWithOptions(function, activity.RegisterOptions{Name: name})
+		}
+	}
 }
 
 func constants() facts {
-	ref := step.Ref{Namespace: "site", Name: "example", UID: "uid"}
+	var ids []string
+	for _, kind := range kinds.All[:3] {
+		ids = append(ids, kind.Workflow.ID(step.Ref{Namespace: "site", Name: "example", UID: "uid"}))
+	}
 	return facts{
-		"workflow IDs": []string{workflows.Bridge.ID(ref), provisioningworkflows.Profile.ID(ref), provisioningworkflows.Host.ID(ref)},
+		"workflow IDs": ids,
 		"signals":      []string{engine.SignalChanged, engine.SignalChildLost, v1alpha1.SignalRetry, v1alpha1.SignalAbort},
 		"outcomes":     []step.Outcome{step.OutcomeDone, step.OutcomeWaiting, step.OutcomeBlocked, step.OutcomeAborted, step.OutcomeSuperseded},
-		"components": []owner.Component{
-			owner.Claim, owner.Override, owner.Pool, owner.Advertisement, owner.PullSecret, owner.SSHKey, owner.EtcdKey,
-			owner.HostedCluster, owner.NodePool, owner.Kubeconfig,
+		"components": []bridge.Component{
+			bridge.Claim, bridge.Override, bridge.Pool, bridge.Advertisement, bridge.PullSecret, bridge.SSHKey, bridge.EtcdKey,
+			bridge.HostedCluster, bridge.NodePool, bridge.Kubeconfig,
 		},
-		"field manager": kube.FieldManager,
+		"field manager": resource.FieldManager,
 	}
 }
 
 // bridgeNames takes a bridge with an applied state.
-func bridgeNames(t *testing.T, bridge *v1alpha1.DPFHCPBridge, secret map[string][]byte, vips ...string) facts {
-	state, err := applied.Read(bridge)
+func bridgeNames(t *testing.T, object *v1alpha1.DPFHCPBridge, secret map[string][]byte, vips ...string) facts {
+	state, err := bridge.ReadState(object)
 	require.NoError(t, err)
-	build := desired.Builder{Bridge: bridge, Record: state}
+	build := bridge.Builder{Bridge: object, State: state}
 	names := facts{
-		"labels": owner.Of(bridge).Labels(owner.Pool), "pool": owner.Name(bridge), "etcd key": owner.Name(bridge, "etcd-key"),
-		"leases":    leases(claim.ForBridge(bridge, vips...)),
-		"placement": state.Placement(), "no placement": applied.New(bridge).Placement(),
-		"override": describe(build.Override(state.Release).Body), "kubeconfig": describe(build.Kubeconfig(state.Kubeconfig, []byte("kind: Config")).Body),
-		"kubeconfig mark": desired.KubeconfigMark(bridge, state.Kubeconfig),
+		"labels": bridge.OwnerOf(object, state).LabelsFor(bridge.Pool), "pool": bridge.Name(object), "etcd key": bridge.Name(object, "etcd-key"),
+		"leases":    leases(bridge.ClaimsOf(object, vips...)),
+		"placement": state.Placement(), "no placement": (&bridge.State{}).Placement(),
+		"override": describe(build.Override(state.Release).Object), "kubeconfig": describe(build.Kubeconfig(state.Kubeconfig, []byte("kind: Config")).Object),
+		"kubeconfig mark": bridge.KubeconfigMark(object, state.Kubeconfig),
 	}
-	for _, credential := range desired.Credentials {
-		content, err := credential.Clean(secret)
-		require.NoError(t, err)
-		names["copy of "+credential.Key] = credential.Entry(bridge, content)
+	for i, key := range []string{".dockerconfigjson", "id_rsa.pub"} {
+		content, problem := bridge.Credentials[i].Read(object, &corev1.Secret{Data: secret})
+		require.Nil(t, problem)
+		names["copy of "+key] = bridge.Credentials[i].Entry(object, content)
 	}
 	return names
 }
 
-func profileNames(t *testing.T, resource *v1alpha1.DPUProfile, template, ignitionVersion string) facts {
-	build, err := objects.ForProfile("dpf", resource, kube.Key{Namespace: "dpf", Name: "dpus"}, template, ignitionVersion)
-	require.NoError(t, err)
+func profileNames(_ *testing.T, object *v1alpha1.DPUProfile, template, ignitionVersion string) facts {
+	build := profile.NewBuilder("dpf", object, resource.Key{Namespace: "dpf", Name: "dpus"}, template, ignitionVersion)
 	var services []any
 	for _, service := range build.Services() {
-		services = append(services, describe(service.Body))
+		services = append(services, describe(service.Object))
 	}
 	return facts{
-		"revision": build.Revision, "cluster label": objects.ClusterLabel(kube.KeyOf(resource)), "services": services,
-		"bfb": describe(build.BFB().Body), "flavor": describe(build.Flavor().Body), "set": describe(build.Set().Body),
-		"boot template": describe(build.BootTemplate("rendered", []byte("token")).Body),
+		"revision": build.Revision, "cluster label": profile.ClusterLabel(resource.KeyOf(object)), "services": services,
+		"bfb": describe(build.BFB().Object), "flavor": describe(build.Flavor().Object), "set": describe(build.Set().Object),
+		"boot template": describe(build.BootTemplate("rendered", []byte("token")).Object),
 	}
 }
 
-func hostNames(t *testing.T, resource *v1alpha1.DPUHost, secret *corev1.Secret) facts {
-	key, first := kube.KeyOf(resource), resource.Spec.DPUs[0]
-	world := host.World{Host: resource, Record: host.Record{Disruptions: 2}, DPUs: []*objects.DPU{
-		{DPU: dpf.DPU{UID: "first", Phase: "Error"}}, {DPU: dpf.DPU{UID: "second", Phase: "Error"}},
-	}}
-	_, failed := world.Failed()
-	names := facts{
-		"hardware": host.Hardware(resource), "leases": leases(world.Claims()), "failed DPUs": failed,
-		"maintenance request": world.Record.MaintenanceRequest(resource), "reboot request": host.Request{Marks: []string{"first@1", "second@2"}}.ID(),
-		"node": describe(objects.HostNode("dpf", resource, "set").Body), "device": describe(objects.HostDevice("dpf", resource, first).Body),
-		"dpu": objects.DPUName(key, first.SerialNumber), "hold": objects.HoldName(key),
+func hostNames(t *testing.T, object *v1alpha1.DPUHost, secret *corev1.Secret) facts {
+	key, first := resource.KeyOf(object), object.Spec.DPUs[0]
+	hold := &dpf.DPUNodeMaintenance{}
+	reader := fake.NewClientBuilder().WithScheme(resource.Scheme).WithInterceptorFuncs(interceptor.Funcs{
+		Get: func(ctx context.Context, inner client.WithWatch, key client.ObjectKey, into client.Object, _ ...client.GetOption) error {
+			if _, isHold := into.(*dpf.DPUNodeMaintenance); isHold {
+				hold.Name = key.Name
+			}
+			return inner.Get(ctx, key, into)
+		},
+	}).Build()
+	snapshot, err := host.Load(t.Context(), reader, resource.Namespaces{DPF: "dpf"}, object)
+	require.NoError(t, err)
+	items := snapshot.Items()
+	node := snapshot.NodeItem().Want.Object
+	node.GetLabels()[v1alpha1.LabelDPUSet] = "set"
+
+	snapshot.State, snapshot.DPUs = host.State{Disruptions: 2}, nil
+	for _, uid := range []types.UID{"first", "second"} {
+		snapshot.DPUs = append(snapshot.DPUs, &dpf.DPU{ObjectMeta: metav1.ObjectMeta{UID: uid}, Status: dpf.DPUStatus{Phase: "Error"}})
 	}
-	if resource.Spec.BMC != nil {
-		object, err := kube.Encode(secret)
-		require.NoError(t, err)
-		login, fault := host.ReadLogin(*resource.Spec.BMC, kube.KeyOf(secret), object)
-		require.Nil(t, fault)
+	_, failed := snapshot.Failed()
+	names := facts{
+		"hardware": host.Hardware(object), "leases": leases(snapshot.HardwareClaims()), "failed DPUs": failed,
+		"maintenance request": snapshot.State.MaintenanceRequest(object), "reboot request": host.Request{Marks: []string{"first@1", "second@2"}}.ID(),
+		"node": describe(node), "device": describe(items[0].Want.Object),
+		"dpu": host.DPUName(key, first.SerialNumber), "hold": hold.Name,
+	}
+	if object.Spec.BMC != nil {
+		login, problem := host.ReadLogin(*object.Spec.BMC, resource.KeyOf(secret), secret)
+		require.Nil(t, problem)
 		names["login"] = login.Version
 	}
 	return names
 }
 
-func leases(claims []claim.Claim) (names []string) {
+func leases(claims []resource.Claim) (names []string) {
 	for _, one := range claims {
 		names = append(names, one.LeaseName())
 	}

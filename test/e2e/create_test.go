@@ -12,7 +12,6 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"sigs.k8s.io/yaml"
@@ -22,7 +21,6 @@ import (
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/hypershift"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/labtest"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/proxy"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/standin"
 )
 
 // requireWriteOrder waits for writes such as "create hostedclusters", and checks the order of the first of each.
@@ -94,10 +92,6 @@ func TestCreateBehindALoadBalancer(t *testing.T) {
 		assert.Equal(t, map[hyperv1.ServiceType]string{
 			hyperv1.APIServer: "LoadBalancer", hyperv1.OAuthServer: "Route", hyperv1.Konnectivity: "Route", hyperv1.Ignition: "Route",
 		}, publishing(hc))
-
-		untyped := &unstructured.Unstructured{}
-		untyped.SetGroupVersionKind(hyperv1.GroupVersion.WithKind("HostedCluster"))
-		assert.Equal(t, "Enabled", standin.Text(labtest.Read(f, f.ClusterKey(), untyped), "spec", "networking", "allocateNodeCIDRs"))
 	})
 
 	f.Subtest(t, "it uses copies of the Secrets and its own etcd key", func(t *testing.T, f *labtest.Fixture) {
@@ -161,7 +155,10 @@ func TestCreateBehindALoadBalancer(t *testing.T) {
 			f.WaitEvent(corev1.EventTypeNormal, reason)
 		}
 		for _, event := range f.Events() {
-			assert.Equal(t, corev1.EventTypeNormal, event.Type, event.Message)
+			// The oldest supported release cannot allocate node CIDRs.
+			if event.Reason != "FieldPruned" && event.Reason != v1alpha1.ReasonNodeCIDRsNotAllocated {
+				assert.Equal(t, corev1.EventTypeNormal, event.Type, event.Message)
+			}
 		}
 	})
 

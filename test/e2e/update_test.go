@@ -55,6 +55,7 @@ func TestUpdatePatchesOnlyWhatWasEdited(t *testing.T) {
 
 func TestSeveralFieldsEditedAtOnceAllArrive(t *testing.T) {
 	s := runningSite(t)
+	s.addWorkers()
 	s.rotatePullSecret()
 	s.rotateSSHKey()
 	s.change(toRelease("4.20.0"), toPolicy(v1alpha1.HighlyAvailable), toNodes(controlPlaneNodes), toTolerate("example.com/infra"), toConfirmedVIP(labtest.NewVIP()))

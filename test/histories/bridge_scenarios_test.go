@@ -43,7 +43,7 @@ func lifecycle(s scene) {
 	})
 	s.WaitReady()
 
-	s.HyperShift(func(b *hypershift.Behavior) { b.HoldRollout = true })
+	s.HyperShift(func(b *hypershift.Behavior) { b.Workers, b.HoldRollout = true, true })
 	s.Edit(func(b *v1alpha1.DPFHCPBridge) { b.Spec.OCPReleaseImage = lab.ReleaseImage("4.20.0") })
 	s.waitAtStep("WaitForUpgrade")
 	s.signal(v1alpha1.SignalAbort)

@@ -23,16 +23,15 @@ import (
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/activities/step"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/workflows"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/kinds"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/workflows/bridge"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/workflows/engine"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/workflows/provisioning"
 )
 
-var definitions = []engine.Definition{workflows.Bridge, provisioning.Profile, provisioning.Host}
-
 func register(registry engine.Registry) {
-	workflows.Register(registry)
-	provisioning.Register(registry)
+	for _, kind := range kinds.All {
+		kind.Workflow.Register(registry)
+	}
 }
 
 // TestHistories first adds a set, if RECORD_HISTORIES names one.
@@ -53,7 +52,7 @@ func TestHistories(t *testing.T) {
 	})
 
 	t.Run("a reordered step is caught", func(t *testing.T) {
-		changed := workflows.Bridge
+		changed := bridge.Definition
 		steps := slices.Clone(changed.Operations[v1alpha1.OperationCreate])
 		steps[2], steps[3] = steps[3], steps[2]
 		changed.Operations = maps.Clone(changed.Operations)
@@ -99,7 +98,7 @@ func (n *typeNames) RegisterWorkflowWithOptions(_ any, options workflow.Register
 
 // missing names the paths through the workflows that no history takes.
 func missing(t *testing.T, histories []*historypb.History) []string {
-	parent, child := workflows.Bridge.Name, workflows.Bridge.Child.Name
+	parent, child := bridge.Definition.Name, bridge.Definition.Child.Name
 	want := sets.New(
 		parent+" signal "+v1alpha1.SignalAbort, parent+" signal "+v1alpha1.SignalRetry,
 		parent+" ActivityTaskFailed", parent+" TimerFired", parent+" WorkflowExecutionContinuedAsNew",
@@ -108,10 +107,10 @@ func missing(t *testing.T, histories []*historypb.History) []string {
 	var types typeNames
 	register(&types)
 	want.Insert(types...)
-	for _, definition := range definitions {
-		for operation, steps := range definition.Operations {
+	for _, kind := range kinds.All {
+		for operation, steps := range kind.Workflow.Operations {
 			for _, s := range steps {
-				want.Insert(fmt.Sprintf("%s %s/%s", definition.Name, operation, s.Name))
+				want.Insert(fmt.Sprintf("%s %s/%s", kind.Workflow.Name, operation, s.Name))
 			}
 		}
 	}

@@ -27,7 +27,7 @@ import (
 type Options struct {
 	// WithoutCRDs lists groups to leave out until InstallCRDs is called.
 	WithoutCRDs []CRDGroup
-	// OldHyperShift leaves controlPlaneVersion and allocateNodeCIDRs out of the HostedCluster CRD.
+	// OldHyperShift installs OldestHyperShift even if LAB_CRDS is set.
 	OldHyperShift bool
 	// WithoutImageMap leaves the image map for a chart or a test to create.
 	WithoutImageMap bool

@@ -23,8 +23,8 @@ var definition = engine.Definition{
 	Name:    "Example",
 	Observe: "Observe",
 	Child:   engine.Child{Name: "Child", IDSuffix: "/child"},
-	Operations: map[v1alpha1.OperationType][]engine.Step{
-		v1alpha1.OperationCreate: {{Name: "Check"}, {Name: "Record", RecordsIntent: true}, {Name: "Make"}, {Name: "Finish"}},
+	Operations: step.Operations{
+		v1alpha1.OperationCreate: {{Name: "Check"}, {Name: "Record", RecordsIntent: true}, {Name: "Make"}, {Name: "Settle", Added: true}, {Name: "Finish"}},
 		v1alpha1.OperationDelete: {{Name: "Settle", IfInDoubt: true}, {Name: "Remove", StopsChild: true}},
 	},
 }
