@@ -101,8 +101,16 @@ func requireUntouched(f *labtest.Fixture, objects ...client.Object) {
 	f.T.Helper()
 	for _, object := range objects {
 		now := labtest.Read(f, client.ObjectKeyFromObject(object), object.DeepCopyObject().(client.Object))
-		require.Equal(f.T, object.GetResourceVersion(), now.GetResourceVersion(), "%T %s changed", object, object.GetName())
+		require.Equal(f.T, revisionOf(object), revisionOf(now), "%T %s changed", object, object.GetName())
 	}
+}
+
+// revisionOf changes with every write to an object but those to its status, where MetalLB counts a pool's addresses.
+func revisionOf(o client.Object) any {
+	if o.GetGeneration() == 0 {
+		return o.GetResourceVersion()
+	}
+	return []any{o.GetUID(), o.GetGeneration(), o.GetLabels(), o.GetAnnotations(), o.GetFinalizers(), o.GetOwnerReferences()}
 }
 
 // asStranger turns an object that the product made into one of the same name that it did not.

@@ -127,7 +127,8 @@ func (l *Lab) newAPIServer(name string, role role) (*APIServer, error) {
 		"--client-ca-file=" + file("ca.crt"),
 		"--service-account-issuer=https://kubernetes.default.svc",
 		"--service-account-key-file=" + file("serving.key"), "--service-account-signing-key-file=" + file("serving.key"),
-		"--service-cluster-ip-range=172.30.0.0/16",
+		// MetalLB gives a Service an address only of a family that it has.
+		"--service-cluster-ip-range=172.30.0.0/16,2001:db8:5e::/112",
 		"--enable-priority-and-fairness=false", "--max-requests-inflight=0", "--max-mutating-requests-inflight=0",
 	}, role.flags...)
 	if !l.options.WithoutAudit {

@@ -263,3 +263,27 @@ func TestAFightWithAnotherControllerIsSlowedDown(t *testing.T) {
 	s.play(t)
 	assert.GreaterOrEqual(t, s.calls[len(s.calls)-1].at, 20*time.Second)
 }
+
+func TestAPlanCarriesItsSteps(t *testing.T) {
+	later := step.Plan{Operation: "FromANewerRelease", Steps: []step.Spec{{Name: "Finish"}, {Name: "Make"}}}
+	current := create
+	current.Steps = definition.Operations.Of(create)
+	for name, tc := range map[string]struct {
+		plan    step.Plan
+		results map[string][]any
+		want    []string
+	}{
+		"that this worker has no list for": {plan: later, want: []string{"Observe", "Finish", "Make", "Observe"}},
+		"with one that was added":          {plan: current, want: []string{"Observe", "Check", "Record", "Make", "Settle", "Finish", "Observe"}},
+		"and its last step makes the next": {
+			plan: later, results: map[string][]any{"Make": {step.Result{Outcome: step.OutcomeDone, Next: &remove}}},
+			want: []string{"Observe", "Finish", "Make", "Remove", "Observe"},
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newScript(tc.plan)
+			s.results = tc.results
+			assert.Equal(t, tc.want, s.play(t))
+		})
+	}
+}

@@ -236,6 +236,7 @@ func (r *run) createService(ctx context.Context, namespace string, nodePort bool
 	}
 	if !nodePort {
 		service.Spec.Type, service.Spec.AllocateLoadBalancerNodePorts = corev1.ServiceTypeLoadBalancer, new(false)
+		service.Spec.IPFamilyPolicy = new(corev1.IPFamilyPolicyPreferDualStack)
 	}
 	_, err = r.clientset.CoreV1().Services(namespace).Create(ctx, service, metav1.CreateOptions{})
 	return client.IgnoreAlreadyExists(err)
