@@ -43,7 +43,7 @@ var midway = map[v1alpha1.OperationType]func(site) (release func()){
 		release := func() { s.Lab.Proxy.SetFault(s.Endpoint(), proxy.None) }
 		s.T.Cleanup(release)
 		s.Lab.Proxy.SetFault(s.Endpoint(), proxy.Refuse)
-		s.Patch(s.Get(), `{"metadata":{"annotations":null}}`)
+		s.OverwriteState(s.Get(), "")
 		s.waitStep(v1alpha1.OperationRestore, "ReachHostedAPI", v1alpha1.StepWaiting)
 		return release
 	},

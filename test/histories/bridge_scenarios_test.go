@@ -89,7 +89,8 @@ func takeOver(s scene) {
 	s.Create(s.Bridge)
 	s.WaitReady()
 
-	s.Patch(s.Get(), fmt.Sprintf(`{"metadata":{"annotations":{%q:null,%q:null}}}`, v1alpha1.AnnotationApplied, v1alpha1.AnnotationAdopt))
+	s.Patch(s.Get(), fmt.Sprintf(`{"metadata":{"annotations":{%q:null}}}`, v1alpha1.AnnotationAdopt))
+	s.OverwriteState(s.Get(), "")
 	s.WaitFor("the restore", func(b *v1alpha1.DPFHCPBridge) bool { return b.Status.Operation.Type == v1alpha1.OperationRestore })
 	s.WaitReady()
 }
