@@ -92,7 +92,7 @@ func TestARefusedWatchIsLoggedBacksOffAndWakesNobody(t *testing.T) {
 			}
 			assert.LessOrEqual(t, len(lists), 4, "lists in %s", least)
 			assert.LessOrEqual(t, signals, 1, "signals to a bridge at rest")
-			logged := regexp.MustCompile(resource + ` is forbidden.*cannot watch`).MatchString(product.Log())
+			logged := regexp.MustCompile(resource + `\S* is forbidden.*cannot watch`).MatchString(product.Log())
 			assert.True(t, logged, "the refusal is in the log")
 		})
 	}
