@@ -43,7 +43,7 @@ func lifecycle(s scene) {
 	})
 	s.WaitReady()
 
-	s.HyperShift(func(b *hypershift.Behavior) { b.HoldRollout = true })
+	s.HyperShift(func(b *hypershift.Behavior) { b.Workers, b.HoldRollout = true, true })
 	s.Edit(func(b *v1alpha1.DPFHCPBridge) { b.Spec.OCPReleaseImage = lab.ReleaseImage("4.20.0") })
 	s.waitAtStep("WaitForUpgrade")
 	s.signal(v1alpha1.SignalAbort)
@@ -89,7 +89,8 @@ func takeOver(s scene) {
 	s.Create(s.Bridge)
 	s.WaitReady()
 
-	s.Patch(s.Get(), fmt.Sprintf(`{"metadata":{"annotations":{%q:null,%q:null}}}`, v1alpha1.AnnotationApplied, v1alpha1.AnnotationAdopt))
+	s.Patch(s.Get(), fmt.Sprintf(`{"metadata":{"annotations":{%q:null}}}`, v1alpha1.AnnotationAdopt))
+	s.OverwriteState(s.Get(), "")
 	s.WaitFor("the restore", func(b *v1alpha1.DPFHCPBridge) bool { return b.Status.Operation.Type == v1alpha1.OperationRestore })
 	s.WaitReady()
 }
