@@ -118,7 +118,7 @@ type DPUTemplateSpec struct {
 	BFB        corev1.LocalObjectReference `json:"bfb,omitzero"`
 	DPUFlavor  string                      `json:"dpuFlavor"`
 	NodeEffect NodeEffect                  `json:"nodeEffect"`
-	Cluster    ClusterChoice               `json:"cluster,omitzero"`
+	Cluster    ClusterChoice               `json:"cluster"`
 }
 
 // ClusterChoice picks the DPUClusters in which a DPU may land.

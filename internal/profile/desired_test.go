@@ -106,7 +106,7 @@ func TestDPFsDefaultsAreNoDriftButAWiderSelectorIs(t *testing.T) {
 		{set, `{"dpuTemplate":{"spec":{"nodeEffect":{"force":false}}},"dpuDeviceSelector":{}}`, ""},
 		{set, `{"dpuNodeSelector":{"matchLabels":null}}`, "spec.dpuNodeSelector"},
 		{set, `{"dpuSelector":{"a":"b"}}`, "spec.dpuSelector"},
-		{set, `{"dpuTemplate":{"spec":{"cluster":null}}}`, "spec.dpuTemplate.spec.cluster"},
+		{set, `{"dpuTemplate":{"spec":{"cluster":null}}}`, "spec.dpuTemplate.spec.cluster.selector"},
 		{set, `{"dpuTemplate":{"spec":{"nodeEffect":{"drain":true}}}}`, "spec.dpuTemplate.spec.nodeEffect.drain"},
 		{set, `{"strategy":{"type":"RollingUpdate"}}`, "spec.strategy.type"},
 		{deployment, `{"serviceChains":{"upgradePolicy":{"applyNodeEffect":true}}}`, ""},

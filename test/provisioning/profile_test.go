@@ -83,19 +83,21 @@ func TestServicesAndTheLongestNames(t *testing.T) {
 }
 
 func TestCopiesOfASetAndItsServicesAreLeftAlone(t *testing.T) {
-	p := newProfile(t)
-	p.object.Spec.Services = []v1alpha1.DPUService{newService("router")}
-	p.up()
-	var copies []*unstructured.Unstructured
-	for _, kind := range []schema.GroupVersionKind{setKind, serviceTemplateKind, serviceConfigurationKind} {
-		copies = append(copies, p.Copy(&p.made(kind)[0], p.made(kind)[0].GetName()+"-copy"))
+	p := newProfile(t).up()
+	copyOf := func(kind schema.GroupVersionKind) *unstructured.Unstructured {
+		original := &p.made(kind)[0]
+		return p.Copy(original, original.GetName()+"-copy")
 	}
+	set := copyOf(setKind)
 	// DPF itself would keep an image and a flavor that the copy names.
-	copies[0].Object["spec"] = standin.Fields{
+	set.Object["spec"] = standin.Fields{
 		"strategy": standin.Fields{"type": "OnDelete"}, "dpuNodeSelector": standin.Fields{"matchLabels": standin.Fields{"example.com/rack": "none"}},
 		"dpuTemplate": standin.Fields{"spec": standin.Fields{"dpuFlavor": "mine", "bfb": standin.Fields{"name": "mine"}, "nodeEffect": standin.Fields{"hold": true}}},
 	}
-	requireUntouched := p.Keep(copies...)
+	p.revise(func() {
+		p.edit(func(now *v1alpha1.DPUProfile) { now.Spec.Services = []v1alpha1.DPUService{newService("router")} })
+	})
+	requireUntouched := p.Keep(set, copyOf(serviceTemplateKind), copyOf(serviceConfigurationKind))
 
 	p.revise(func() { p.edit(func(now *v1alpha1.DPUProfile) { now.Spec.Services = nil }) })
 	p.waitMade(deploymentKind, 0)
