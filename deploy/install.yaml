@@ -103,8 +103,13 @@ rules:
     resources: [secrets, configmaps]
     verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [""]
-    resources: [namespaces, nodes]
+    resources: [namespaces, nodes, services]
     verbs: [get, list, watch]
+  # To name the bridge's pool on the hosted API's Service.
+  - apiGroups: [""]
+    resources: [services]
+    resourceNames: [kube-apiserver]
+    verbs: [patch]
   - apiGroups: [storage.k8s.io]
     resources: [storageclasses]
     verbs: [get, list, watch]
@@ -252,7 +257,20 @@ spec:
       serviceAccountName: dpf-hcp-bridge
       terminationGracePeriodSeconds: 30
       enableServiceLinks: false
+      tolerations:
+      - effect: NoSchedule
+        key: node-role.kubernetes.io/control-plane
+        operator: Exists
+      - effect: NoSchedule
+        key: node-role.kubernetes.io/master
+        operator: Exists
       affinity:
+        nodeAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+            - weight: 100
+              preference:
+                matchExpressions:
+                  - {key: node-role.kubernetes.io/control-plane, operator: Exists}
         podAntiAffinity:
           preferredDuringSchedulingIgnoredDuringExecution:
             - weight: 100
@@ -339,6 +357,20 @@ spec:
     spec:
       automountServiceAccountToken: false
       enableServiceLinks: false
+      tolerations:
+      - effect: NoSchedule
+        key: node-role.kubernetes.io/control-plane
+        operator: Exists
+      - effect: NoSchedule
+        key: node-role.kubernetes.io/master
+        operator: Exists
+      affinity:
+        nodeAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+            - weight: 100
+              preference:
+                matchExpressions:
+                  - {key: node-role.kubernetes.io/control-plane, operator: Exists}
       containers:
         - name: temporal
           image: "docker.io/temporalio/temporal:1.7.0"

@@ -90,7 +90,7 @@ func (d descriptor[T]) setup(process *Process) Running {
 	}
 
 	metrics.Collect(func() []T {
-		if !env.Leads() {
+		if d.gauges == nil || !env.Leads() {
 			// Each series would otherwise stand once for every replica.
 			return nil
 		}

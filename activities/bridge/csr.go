@@ -14,8 +14,8 @@ import (
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/activities/step"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/approval"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/bridge"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/csr/approval"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/hypershift"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/metrics"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/resource"

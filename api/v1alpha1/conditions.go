@@ -8,17 +8,6 @@ const (
 	ConditionOrchestratorHealthy = "OrchestratorHealthy"
 )
 
-// Conditions of a bridge.
-const (
-	ConditionDPUClusterValid        = "DPUClusterValid"
-	ConditionSecretsValid           = "SecretsValid"
-	ConditionBlueFieldImageResolved = "BlueFieldImageResolved"
-	ConditionMetalLBConfigured      = "MetalLBConfigured"
-	ConditionHostedClusterAvailable = "HostedClusterAvailable"
-	ConditionKubeconfigInjected     = "KubeconfigInjected"
-	ConditionCSRApprovalActive      = "CSRApprovalActive"
-)
-
 // Reasons that any kind may give.
 const (
 	ReasonAsExpected       = "AsExpected"
@@ -39,76 +28,4 @@ const (
 	ReasonTemporalUnreachable = "TemporalUnreachable"
 	ReasonNoWorker            = "NoWorker"
 	ReasonWorkflowBlocked     = "WorkflowBlocked"
-)
-
-// Reasons of DPUClusterValid.
-const (
-	ReasonDPFNotInstalled        = "DPFNotInstalled"
-	ReasonDPUClusterNotFound     = "DPUClusterNotFound"
-	ReasonDPUClusterDeleting     = "DPUClusterDeleting"
-	ReasonDPUClusterTypeMismatch = "DPUClusterTypeMismatch"
-	ReasonDPUClusterInUse        = "DPUClusterInUse"
-)
-
-// Reasons of SecretsValid.
-const (
-	ReasonSecretNotFound = "SecretNotFound"
-	ReasonSecretInvalid  = "SecretInvalid"
-	ReasonEtcdKeyLost    = "EtcdKeyLost"
-)
-
-// Reasons of BlueFieldImageResolved.
-const (
-	ReasonImageMapNotFound  = "ImageMapNotFound"
-	ReasonImageMapMalformed = "ImageMapMalformed"
-	ReasonReleaseUnknown    = "ReleaseUnknown"
-	ReasonDowngradeRefused  = "DowngradeRefused"
-	ReasonMinorSkipped      = "MinorSkipped"
-)
-
-// Reasons of MetalLBConfigured.
-const (
-	ReasonNotRequired         = "NotRequired"
-	ReasonMetalLBNotInstalled = "MetalLBNotInstalled"
-	ReasonVIPInvalid          = "VIPInvalid"
-	ReasonVIPConflict         = "VIPConflict"
-	ReasonVIPMoveUnconfirmed  = "VIPMoveUnconfirmed"
-	ReasonEndpointMismatch    = "EndpointMismatch"
-)
-
-// Reasons of HostedClusterAvailable, and of Ready when the cluster that is asked for cannot be had.
-const (
-	ReasonHyperShiftNotInstalled   = "HyperShiftNotInstalled"
-	ReasonNameTooLong              = "NameTooLong"
-	ReasonNamespaceTaken           = "NamespaceTaken"
-	ReasonStorageClassNotFound     = "StorageClassNotFound"
-	ReasonNetworksInvalid          = "NetworksInvalid"
-	ReasonPlacementInvalid         = "PlacementInvalid"
-	ReasonNotEnoughNodes           = "NotEnoughNodes"
-	ReasonAdoptionRefused          = "AdoptionRefused"
-	ReasonHostedClusterUnavailable = "HostedClusterUnavailable"
-	ReasonHostedClusterBlocked     = "HostedClusterBlocked"
-	ReasonHostedClusterLost        = "HostedClusterLost"
-	ReasonReleaseChangedOutside    = "ReleaseChangedOutside"
-	ReasonUpdateHeld               = "UpdateHeld"
-	ReasonDriftDetected            = "DriftDetected"
-)
-
-// Reasons of KubeconfigInjected and CSRApprovalActive.
-const (
-	ReasonKubeconfigInvalid    = "KubeconfigInvalid"
-	ReasonHostedAPIUnreachable = "HostedAPIUnreachable"
-	ReasonApprovalFailed       = "ApprovalFailed"
-)
-
-// Reasons of a bridge's warnings.
-const (
-	// ReasonArchitectureUnsupported also refuses a new release, in BlueFieldImageResolved.
-	ReasonArchitectureUnsupported = "ArchitectureUnsupported"
-	ReasonNodeCIDRsNotAllocated   = "NodeCIDRsNotAllocated"
-	ReasonClusterNameShared       = "ClusterNameShared"
-	ReasonMayRunOnDPUHosts        = "MayRunOnDPUHosts"
-	ReasonVIPNotAnnounced         = "VIPNotAnnounced"
-	ReasonNodePoolBehind          = "NodePoolBehind"
-	ReasonHostedClusterPaused     = "HostedClusterPaused"
 )

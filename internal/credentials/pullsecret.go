@@ -13,7 +13,7 @@ const getPullSecret = "use the file from console.redhat.com/openshift/install/pu
 
 // PullSecret returns the Secret's registry credentials as compact JSON with
 // sorted keys. Fields that it does not know are kept. What the nodes would misread
-// is refused and not mended, as other bytes would outdate every DPU unasked.
+// is refused and not fixed, as other bytes would outdate every DPU unasked.
 func PullSecret(data map[string][]byte) ([]byte, error) {
 	text, err := textUnder(data, PullSecretKey)
 	if err != nil {
@@ -55,7 +55,7 @@ func parseObject(text string) (map[string]any, error) {
 	err := decoder.Decode(&config)
 	// The decoder's own messages quote the input, so only the place is passed on.
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return nil, fmt.Errorf("key %s is not valid JSON at byte %d; mend it there and %s, or %s", PullSecretKey, syntax.Offset, saveAsUTF8, getPullSecret)
+		return nil, fmt.Errorf("key %s is not valid JSON at byte %d; fix it there and %s, or %s", PullSecretKey, syntax.Offset, saveAsUTF8, getPullSecret)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("key %s is not a whole JSON object; %s", PullSecretKey, getPullSecret)

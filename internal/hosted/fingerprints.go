@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/watch"
 
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/csrpolicy"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/csr"
 )
 
 // fingerprints is the least that tells a change that matters from one that does not.
@@ -39,18 +39,18 @@ func (f *fingerprints) note(event watch.EventType, object runtime.Object) bool {
 	return false
 }
 
-func (f *fingerprints) noteCSR(csr *certificatesv1.CertificateSigningRequest, deleted bool) bool {
-	was, is := f.undecided.Has(csr.UID), !deleted && csrpolicy.Awaits(csr)
+func (f *fingerprints) noteCSR(request *certificatesv1.CertificateSigningRequest, deleted bool) bool {
+	was, is := f.undecided.Has(request.UID), !deleted && csr.Awaits(request)
 	switch {
 	case is:
-		f.undecided.Insert(csr.UID)
+		f.undecided.Insert(request.UID)
 		return !was
 	case was:
-		f.undecided.Delete(csr.UID)
-		return !csrpolicy.ApprovedByUs(csr)
+		f.undecided.Delete(request.UID)
+		return !csr.ApprovedByUs(request)
 	}
 	// With an approved key gone, a CSR held as the second key may pass.
-	return deleted && len(f.undecided) > 0 && csrpolicy.GrantsKey(csr)
+	return deleted && len(f.undecided) > 0 && csr.GrantsKey(request)
 }
 
 func (f *fingerprints) noteNode(node *corev1.Node, deleted bool) bool {
@@ -60,7 +60,7 @@ func (f *fingerprints) noteNode(node *corev1.Node, deleted bool) bool {
 	}
 	var hash maphash.Hash
 	hash.SetSeed(f.seed)
-	maphash.WriteComparable(&hash, csrpolicy.NodeReady(node))
+	maphash.WriteComparable(&hash, csr.NodeReady(node))
 	maphash.WriteComparable(&hash, node.Status.NodeInfo.KubeletVersion)
 	for _, address := range node.Status.Addresses {
 		maphash.WriteComparable(&hash, address)

@@ -16,7 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
 
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/csrpolicy"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/csr"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/dpf"
 )
 
@@ -136,7 +136,7 @@ func TestAnOutageIsReportedOnceAtEachEnd(t *testing.T) {
 }
 
 func TestOnlySomeCSREventsAreChanges(t *testing.T) {
-	csr := func(uid types.UID, signer, user string, conditions ...certificatesv1.RequestConditionType) *certificatesv1.CertificateSigningRequest {
+	request := func(uid types.UID, signer, user string, conditions ...certificatesv1.RequestConditionType) *certificatesv1.CertificateSigningRequest {
 		c := &certificatesv1.CertificateSigningRequest{ObjectMeta: metav1.ObjectMeta{UID: uid}}
 		c.Spec.SignerName, c.Spec.Username = signer, user
 		for _, kind := range conditions {
@@ -145,7 +145,7 @@ func TestOnlySomeCSREventsAreChanges(t *testing.T) {
 		return c
 	}
 	const client, serving = certificatesv1.KubeAPIServerClientKubeletSignerName, certificatesv1.KubeletServingSignerName
-	ours := csrpolicy.Verdict{CSR: csr("a", client, ""), DPU: &dpf.DPU{}}.Approved()
+	ours := csr.Verdict{CSR: request("a", client, ""), DPU: &dpf.DPUView{}}.Approved()
 	seen := newFingerprints()
 	for _, step := range []struct {
 		what    string
@@ -153,21 +153,21 @@ func TestOnlySomeCSREventsAreChanges(t *testing.T) {
 		csr     *certificatesv1.CertificateSigningRequest
 		matters bool
 	}{
-		{"a bootstrap CSR", watch.Added, csr("a", client, ""), true},
-		{"a new label on it", watch.Modified, csr("a", client, ""), false},
+		{"a bootstrap CSR", watch.Added, request("a", client, ""), true},
+		{"a new label on it", watch.Modified, request("a", client, ""), false},
 		{"our approval", watch.Modified, ours, false},
 		{"its certificate", watch.Modified, ours, false},
 		{"its deletion, with nothing held", watch.Deleted, ours, false},
-		{"a client renewal", watch.Added, csr("b", client, "system:node:a"), false},
-		{"another signer's", watch.Added, csr("c", "example.com/signer", ""), false},
-		{"a serving CSR", watch.Added, csr("d", serving, ""), true},
-		{"a person's approval", watch.Modified, csr("d", serving, "", "Approved"), true},
-		{"its certificate", watch.Modified, csr("d", serving, "", "Approved"), false},
-		{"another", watch.Added, csr("e", serving, ""), true},
-		{"its denial", watch.Modified, csr("e", serving, "", "Denied"), true},
-		{"another", watch.Added, csr("f", client, ""), true},
+		{"a client renewal", watch.Added, request("b", client, "system:node:a"), false},
+		{"another signer's", watch.Added, request("c", "example.com/signer", ""), false},
+		{"a serving CSR", watch.Added, request("d", serving, ""), true},
+		{"a person's approval", watch.Modified, request("d", serving, "", "Approved"), true},
+		{"its certificate", watch.Modified, request("d", serving, "", "Approved"), false},
+		{"another", watch.Added, request("e", serving, ""), true},
+		{"its denial", watch.Modified, request("e", serving, "", "Denied"), true},
+		{"another", watch.Added, request("f", client, ""), true},
 		{"an approved key's deletion, with one held", watch.Deleted, ours, true},
-		{"the held one's deletion", watch.Deleted, csr("f", client, ""), true},
+		{"the held one's deletion", watch.Deleted, request("f", client, ""), true},
 	} {
 		assert.Equal(t, step.matters, seen.note(step.event, step.csr), step.what)
 	}

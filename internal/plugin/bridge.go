@@ -16,7 +16,7 @@ import (
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/bridge"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/csrpolicy"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/csr"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/dpf"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/hosted"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/hypershift"
@@ -204,7 +204,7 @@ func (t *tree) approval() view.Line {
 		line.State, line.Message = view.Warning, fmt.Sprintf("Active, and holding %s", view.Plural(csrs.Held, "CSR"))
 	}
 	for _, held := range csrs.Newest {
-		line.Add(view.Line{State: view.Warning, Subject: csrpolicy.Printable(held.Name), Reason: held.Reason, Message: sentence(held.Message)})
+		line.Add(view.Line{State: view.Warning, Subject: csr.Printable(held.Name), Reason: held.Reason, Message: sentence(held.Message)})
 	}
 	line.Items = t.few(line.Items, "CSR")
 	return line

@@ -152,16 +152,16 @@ func (s *Session) outcome(result view.Result, r *instance, how string) *view.Rep
 // teller turns a series of statuses into lines of progress, none of them twice.
 type teller struct {
 	*Session
-	// began is the operation that the status showed first. If that had ended, it is no news.
+	// began is the operation that the status showed first. If that had ended, it is not told.
 	began     *v1alpha1.Operation
 	operation string
 	told      map[string]string
 }
 
 func (t *teller) tell(r *instance) {
-	say := func(line view.Line, news string) {
-		if t.told[line.Subject] != news {
-			t.told[line.Subject] = news
+	say := func(line view.Line, state string) {
+		if t.told[line.Subject] != state {
+			t.told[line.Subject] = state
 			t.Progress(line)
 		}
 	}

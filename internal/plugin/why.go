@@ -12,9 +12,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/approval"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/bridge"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/csrpolicy"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/csr"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/csr/approval"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/dpf"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/host"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/plugin/view"
@@ -175,9 +175,9 @@ func (q *inquiry) askHostedCluster(ctx context.Context) (joined, known bool) {
 		line.Message += " The CSRs are as the bridge last reported them."
 		q.root.Add(line)
 		var held []view.Line
-		for _, csr := range cmp.Or(q.bridge().Status.CSRs, &v1alpha1.CSRsStatus{}).Newest {
-			if csr.Node == q.name {
-				held = append(held, q.heldCSR(csr.Name, "", csr.Created, csr.Reason, csr.Message))
+		for _, request := range cmp.Or(q.bridge().Status.CSRs, &v1alpha1.CSRsStatus{}).Newest {
+			if request.Node == q.name {
+				held = append(held, q.heldCSR(request.Name, "", request.Created, request.Reason, request.Message))
 			}
 		}
 		q.root.Add(few(held, listed, "CSR", "")...)
@@ -187,7 +187,7 @@ func (q *inquiry) askHostedCluster(ctx context.Context) (joined, known bool) {
 	var csrs []view.Line
 	for _, verdict := range found.Verdicts {
 		if verdict.Reason == "" {
-			csrs = append(csrs, view.Say(view.Working, "CSR "+csrpolicy.Printable(verdict.CSR.Name), "It breaks no rule, and is about to be approved."))
+			csrs = append(csrs, view.Say(view.Working, "CSR "+csr.Printable(verdict.CSR.Name), "It breaks no rule, and is about to be approved."))
 			continue
 		}
 		line := q.heldCSR(verdict.CSR.Name, verdict.Kind, verdict.CSR.CreationTimestamp, verdict.Reason, verdict.Message)
@@ -221,9 +221,9 @@ func (q *inquiry) explain(ctx context.Context) (approval.Explanation, error) {
 	return approval.Explain(ctx, pass, q.name)
 }
 
-func (q *inquiry) heldCSR(name string, kind csrpolicy.Kind, created metav1.Time, reason, message string) view.Line {
+func (q *inquiry) heldCSR(name string, kind csr.Kind, created metav1.Time, reason, message string) view.Line {
 	q.blame("Its %s is held by the rule %s, and the line above says what to do.", strings.TrimSpace(strings.ToLower(string(kind))+" CSR"), reason)
-	return view.Line{State: view.Failed, Subject: "CSR " + csrpolicy.Printable(name), Reason: reason, Message: fmt.Sprintf("Held for %s. %s", q.since(created.Time), sentence(message))}
+	return view.Line{State: view.Failed, Subject: "CSR " + csr.Printable(name), Reason: reason, Message: fmt.Sprintf("Held for %s. %s", q.since(created.Time), sentence(message))}
 }
 
 func (q *inquiry) nodeLine(node *corev1.Node) view.Line {

@@ -12,10 +12,10 @@ import (
 
 type event struct{ kind, reason, message string }
 
-// events tells what is news in a change of status, so that a state that lasts is announced once.
+// events tells what is new in a change of status, so that a state that lasts is announced once.
 func (r Rules) events(before, after *v1alpha1.Progress) []event {
 	var events []event
-	news := func(name string, state metav1.ConditionStatus) *metav1.Condition {
+	turned := func(name string, state metav1.ConditionStatus) *metav1.Condition {
 		was, is := meta.FindStatusCondition(before.Conditions, name), meta.FindStatusCondition(after.Conditions, name)
 		if is == nil || is.Status != state || was != nil && was.Status == is.Status && was.Reason == is.Reason {
 			return nil
@@ -30,7 +30,7 @@ func (r Rules) events(before, after *v1alpha1.Progress) []event {
 	}
 
 	for _, name := range r.Parts {
-		part := news(name, metav1.ConditionFalse)
+		part := turned(name, metav1.ConditionFalse)
 		if part == nil || slices.Contains([]string{v1alpha1.ReasonPending, v1alpha1.ReasonProgressing, v1alpha1.ReasonDeleting}, part.Reason) {
 			continue
 		}
@@ -44,12 +44,12 @@ func (r Rules) events(before, after *v1alpha1.Progress) []event {
 			warn(&metav1.Condition{Reason: warning.Reason, Message: warning.Message})
 		}
 	}
-	warn(news(v1alpha1.ConditionOrchestratorHealthy, metav1.ConditionFalse))
-	warn(news(v1alpha1.ConditionStalled, metav1.ConditionTrue))
-	if ready := news(v1alpha1.ConditionReady, metav1.ConditionFalse); ready != nil && ready.Reason == v1alpha1.ReasonStepFailed {
+	warn(turned(v1alpha1.ConditionOrchestratorHealthy, metav1.ConditionFalse))
+	warn(turned(v1alpha1.ConditionStalled, metav1.ConditionTrue))
+	if ready := turned(v1alpha1.ConditionReady, metav1.ConditionFalse); ready != nil && ready.Reason == v1alpha1.ReasonStepFailed {
 		warn(ready)
 	}
-	if ready := news(v1alpha1.ConditionReady, metav1.ConditionTrue); ready != nil {
+	if ready := turned(v1alpha1.ConditionReady, metav1.ConditionTrue); ready != nil {
 		events = append(events, event{corev1.EventTypeNormal, v1alpha1.ConditionReady, ready.Message})
 	}
 	return events

@@ -157,8 +157,8 @@ func TestAdoptionSaysWhatIsInTheWayAndChangesNothing(t *testing.T) {
 	controlled := fmt.Sprintf(`{"metadata":{"ownerReferences":[{"apiVersion":"v1","kind":"ConfigMap","name":"other-tool","uid":%q,"controller":true}]}}`, controller.UID)
 	vip := s.Bridge.Spec.MetalLBVirtualIP
 	obstacles := []struct {
-		object            client.Object
-		spoil, mend, says string
+		object           client.Object
+		spoil, fix, says string
 	}{
 		{made.cluster, controlled, `{"metadata":{"ownerReferences":null}}`, "still controlled by ConfigMap other-tool"},
 		{made.nodePool, `{"spec":{"replicas":2}}`, `{"spec":{"replicas":0}}`, "NodePool " + s.Namespace + "/workers has replicas"},
@@ -186,7 +186,7 @@ func TestAdoptionSaysWhatIsInTheWayAndChangesNothing(t *testing.T) {
 			return true
 		})
 		s.requireNoEffect(time.Time{})
-		s.Patch(obstacle.object, obstacle.mend)
+		s.Patch(obstacle.object, obstacle.fix)
 	}
 	s.waitSettled()
 }

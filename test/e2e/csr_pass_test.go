@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/approval"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/csr/approval"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/dpf"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/hosted"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/kubelet"

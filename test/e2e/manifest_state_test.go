@@ -156,6 +156,7 @@ var pastChanges = map[string]func(site) (refusal string){
 		return v1alpha1.ReasonVIPConflict
 	},
 	"an upgrade": func(s site) string {
+		s.addWorkers()
 		s.change(toRelease("4.20.0"))
 		s.waitSettled()
 		return v1alpha1.ReasonDowngradeRefused

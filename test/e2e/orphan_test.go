@@ -131,7 +131,9 @@ func TestADamagedStateChangesNothingAndIsRebuiltWhenRemoved(t *testing.T) {
 	s := runningSite(t)
 	parts, began := s.parts(), time.Now()
 	s.Annotate(v1alpha1.AnnotationApplied, "{")
-	s.WaitFor("the annotation to be put back from status", func(b *v1alpha1.DPFHCPBridge) bool { return b.Annotations[v1alpha1.AnnotationApplied] == b.Status.Applied })
+	s.WaitFor("the annotation to be put back from status", func(b *v1alpha1.DPFHCPBridge) bool {
+		return b.Annotations[v1alpha1.AnnotationApplied] == b.Status.Applied
+	})
 
 	s.OverwriteState(s.Get(), "{")
 	s.WaitFalse(v1alpha1.ConditionReady, v1alpha1.ReasonRecordUnreadable, v1alpha1.AnnotationApplied)

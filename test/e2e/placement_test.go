@@ -66,8 +66,8 @@ func TestThreeNodesAreCountedAsTheSchedulerWill(t *testing.T) {
 	}
 	for name, c := range map[string]struct {
 		shape func(int, *corev1.Node)
-		// mend gets the first Node. It is nil if the Nodes are enough as they are.
-		mend func(site, *corev1.Node)
+		// fix gets the first Node. It is nil if the Nodes are enough as they are.
+		fix func(site, *corev1.Node)
 	}{
 		"a taint, until it is tolerated": {
 			tainted("example.com/infra", corev1.TaintEffectNoSchedule), func(s site, _ *corev1.Node) { s.change(toTolerate("example.com/infra")) },
@@ -84,10 +84,10 @@ func TestThreeNodesAreCountedAsTheSchedulerWill(t *testing.T) {
 			s := newSite(t)
 			nodes := s.ownNodes(c.shape)
 			s.Apply()
-			if c.mend != nil {
+			if c.fix != nil {
 				s.WaitFalse(v1alpha1.ConditionHostedClusterAvailable, v1alpha1.ReasonNotEnoughNodes)
 				assert.Empty(t, s.Owned())
-				c.mend(s, nodes[0])
+				c.fix(s, nodes[0])
 			}
 			s.WaitReady()
 		})

@@ -119,8 +119,8 @@ func (g *game) endOutages() {
 	}
 }
 
-// mend removes every cause for not being Ready, and touches nothing that is in order.
-func (g *game) mend() {
+// fix removes every cause for not being Ready, and touches nothing that is in order.
+func (g *game) fix() {
 	g.endOutages()
 	g.change(toRelease(g.validRelease), toConfirmedVIP(g.validVIP))
 	for _, secret := range []*corev1.Secret{g.PullSecret, g.SSHKey} {
@@ -241,7 +241,7 @@ func TestRandomEditsOutagesSignalsAndDriftConverge(t *testing.T) {
 					moves[name](g)
 					g.yield(written)
 				}
-				g.mend()
+				g.fix()
 				g.converge()
 				require.Equal(t, uid, g.HostedCluster().UID, "the HostedCluster was made again")
 				requireUntouched(g.Fixture, key)

@@ -46,7 +46,7 @@ func TestEditingASecretRotatesIt(t *testing.T) {
 	s.requireNoEffect(began)
 }
 
-func TestABrokenSecretChangesNothingUntilItIsMended(t *testing.T) {
+func TestABrokenSecretChangesNothingUntilItIsFixed(t *testing.T) {
 	s := runningSite(t)
 	began := time.Now()
 	for _, secret := range []*corev1.Secret{s.PullSecret, s.SSHKey} {

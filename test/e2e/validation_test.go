@@ -22,7 +22,7 @@ import (
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/standin"
 )
 
-func TestValidationNamesEveryProblemAndResumesWhenMended(t *testing.T) {
+func TestValidationNamesEveryProblemAndResumesWhenFixed(t *testing.T) {
 	f := newFixture(t)
 	const version = "4.19.77"
 	class := &storagev1.StorageClass{ObjectMeta: metav1.ObjectMeta{Name: f.Namespace}, Provisioner: "example.com/lab"}
@@ -32,7 +32,7 @@ func TestValidationNamesEveryProblemAndResumesWhenMended(t *testing.T) {
 
 	problems := []struct {
 		condition, reason, names string
-		mend                     func()
+		fix                      func()
 	}{
 		{v1alpha1.ConditionDPUClusterValid, v1alpha1.ReasonDPUClusterNotFound, f.DPUClusterKey().String(), func() { f.Create(f.DPUCluster) }},
 		{v1alpha1.ConditionSecretsValid, v1alpha1.ReasonSecretNotFound, f.Namespace + "/pull-secret", func() { f.Create(f.PullSecret) }},
@@ -50,7 +50,7 @@ func TestValidationNamesEveryProblemAndResumesWhenMended(t *testing.T) {
 
 	for _, problem := range problems {
 		assert.Empty(t, f.Owned(), "nothing is made until every check passes")
-		problem.mend()
+		problem.fix()
 		f.WaitFor(problem.names+" to leave the message", func(b *v1alpha1.DPFHCPBridge) bool {
 			c := meta.FindStatusCondition(b.Status.Conditions, problem.condition)
 			return c.Reason != problem.reason || !strings.Contains(c.Message, problem.names)
@@ -145,7 +145,7 @@ func TestADPUClusterThatIsBeingDeletedIsRefused(t *testing.T) {
 	f.WaitReady()
 }
 
-func TestAnEditMendsAnInvalidVIP(t *testing.T) {
+func TestAnEditFixesAnInvalidVIP(t *testing.T) {
 	f := newFixture(t)
 	f.Bridge.Spec.MetalLBVirtualIP = "233.252.0.2"
 	f.Apply().WaitFalse(v1alpha1.ConditionMetalLBConfigured, v1alpha1.ReasonVIPInvalid, "233.252.0.2")
@@ -177,7 +177,7 @@ func TestASingleNodeIsEnoughForOneReplicaBehindAVIP(t *testing.T) {
 	assert.Equal(t, "LoadBalancer", publishing(hc)[hyperv1.APIServer])
 }
 
-func TestAMissingOrMalformedImageMapIsShownUntilMended(t *testing.T) {
+func TestAMissingOrMalformedImageMapIsShownUntilFixed(t *testing.T) {
 	f := labtest.New(t, theLab)
 	t.Cleanup(func() {
 		f.Remove(lab.NewImageMap())

@@ -32,9 +32,6 @@ func HyperShiftIn(dir string) HyperShiftRelease { return HyperShiftRelease{dir: 
 
 // UsualHyperShift is the release that InstallCRDs installs: the one under LAB_CRDS, or else the oldest.
 func (l *Lab) UsualHyperShift() HyperShiftRelease {
-	if l.options.OldHyperShift {
-		return OldestHyperShift
-	}
 	return HyperShiftIn(os.Getenv("LAB_CRDS"))
 }
 

@@ -27,8 +27,6 @@ import (
 type Options struct {
 	// WithoutCRDs lists groups to leave out until InstallCRDs is called.
 	WithoutCRDs []CRDGroup
-	// OldHyperShift installs OldestHyperShift even if LAB_CRDS is set.
-	OldHyperShift bool
 	// WithoutImageMap leaves the image map for a chart or a test to create.
 	WithoutImageMap bool
 	// WithoutTemporal leaves Temporal stopped until Temporal.Start is called.

@@ -120,7 +120,7 @@ func (r *resource[T]) waitBlocked(reason string, fragments ...string) T {
 	return r.waitCondition(v1alpha1.ConditionReady, metav1.ConditionFalse, reason, fragments...)
 }
 
-// waitStalled is waitBlocked for what only a person can mend.
+// waitStalled is waitBlocked for what only a person can fix.
 func (r *resource[T]) waitStalled(reason string, fragments ...string) T {
 	r.T.Helper()
 	return r.waitCondition(v1alpha1.ConditionStalled, metav1.ConditionTrue, reason, fragments...)

@@ -17,7 +17,7 @@ import (
 
 func TestWhenTheNextPassOverTheCSRsBegins(t *testing.T) {
 	const signalAt = 24 * time.Hour
-	trouble := activities.Pass{Problem: "unreachable"}
+	problem := activities.Pass{Problem: "unreachable"}
 	for name, tc := range map[string]struct {
 		passes []activities.Pass
 		want   []time.Duration
@@ -26,7 +26,7 @@ func TestWhenTheNextPassOverTheCSRsBegins(t *testing.T) {
 		"at once when a batch was full":       {[]activities.Pass{{More: true}}, []time.Duration{0, 0}},
 		"once more, and only once, when held": {[]activities.Pass{{Held: 1}, {Held: 1}}, []time.Duration{0, secondLook, signalAt}},
 		"after a pause in a flood":            {[]activities.Pass{{Held: 10000}}, []time.Duration{0, floodPause + secondLook}},
-		"with back-off in trouble":            {[]activities.Pass{trouble, trouble, trouble}, []time.Duration{0, time.Second, 3 * time.Second, 7 * time.Second}},
+		"with back-off for a problem":         {[]activities.Pass{problem, problem, problem}, []time.Duration{0, time.Second, 3 * time.Second, 7 * time.Second}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			env := (&testsuite.WorkflowTestSuite{}).NewTestWorkflowEnvironment()

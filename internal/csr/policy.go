@@ -1,7 +1,7 @@
-// Package csrpolicy decides which kubelet CSRs of a hosted cluster come from its
+// Package csr decides which kubelet CSRs of a hosted cluster come from its
 // DPUs. It reads nothing and writes nothing. A CSR is approved or held with a
 // reason, and never denied: what is wrong now may be right in a minute.
-package csrpolicy
+package csr
 
 import (
 	"cmp"

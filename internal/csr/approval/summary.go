@@ -7,7 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/csrpolicy"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/csr"
 )
 
 const (
@@ -20,7 +20,7 @@ const (
 var plainVersion = regexp.MustCompile(`^[A-Za-z0-9.+_-]{1,64}$`)
 
 // summarize describes the cluster for status. held is newest first.
-func summarize(facts csrpolicy.Facts, held []csrpolicy.Verdict) Result {
+func summarize(facts csr.Facts, held []csr.Verdict) Result {
 	result := Result{Held: len(held), HeldNewest: newestHeld(held), Warnings: warnings(held)}
 	expected := sets.Set[string]{}
 	for _, dpu := range facts.DPUs {
@@ -32,7 +32,7 @@ func summarize(facts csrpolicy.Facts, held []csrpolicy.Verdict) Result {
 	versions := sets.Set[string]{}
 	for i := range facts.Nodes {
 		node := &facts.Nodes[i]
-		if !expected.Has(node.Name) || !csrpolicy.NodeReady(node) {
+		if !expected.Has(node.Name) || !csr.NodeReady(node) {
 			continue
 		}
 		result.Joined++
@@ -46,7 +46,7 @@ func summarize(facts csrpolicy.Facts, held []csrpolicy.Verdict) Result {
 	return result
 }
 
-func newestHeld(held []csrpolicy.Verdict) []v1alpha1.HeldCSR {
+func newestHeld(held []csr.Verdict) []v1alpha1.HeldCSR {
 	var known, strangers []v1alpha1.HeldCSR
 	for _, verdict := range held {
 		list := &strangers
@@ -55,7 +55,7 @@ func newestHeld(held []csrpolicy.Verdict) []v1alpha1.HeldCSR {
 		}
 		if len(*list) < maxHeldShown {
 			*list = append(*list, v1alpha1.HeldCSR{
-				Name:    csrpolicy.Printable(verdict.CSR.Name),
+				Name:    csr.Printable(verdict.CSR.Name),
 				Node:    verdict.Node,
 				Reason:  verdict.Reason,
 				Message: verdict.Message,
@@ -69,7 +69,7 @@ func newestHeld(held []csrpolicy.Verdict) []v1alpha1.HeldCSR {
 
 // warnings gives one for each DPU, about its oldest second key, so that an asker
 // who keeps trying does not make a new warning each time.
-func warnings(held []csrpolicy.Verdict) []string {
+func warnings(held []csr.Verdict) []string {
 	var out []string
 	warned := sets.Set[string]{}
 	for _, verdict := range slices.Backward(held) {

@@ -1,4 +1,4 @@
-package csrpolicy
+package csr
 
 import (
 	"fmt"

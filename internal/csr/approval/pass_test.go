@@ -24,7 +24,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	api "k8s.io/client-go/tools/clientcmd/api"
 
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/csrpolicy"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/csr"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/dpf"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/hosted"
 )
@@ -64,7 +64,7 @@ func TestAListThatLagsAdmitsNoSecondKey(t *testing.T) {
 		case path.Base(r.URL.Path) == "nodes":
 			answer = corev1.NodeList{}
 		case r.FormValue("resourceVersion") == "":
-			approved := csrpolicy.Verdict{CSR: &older, DPU: &dpu}.Approved()
+			approved := csr.Verdict{CSR: &older, DPU: &dpu}.Approved()
 			answer = certificatesv1.CertificateSigningRequestList{Items: []certificatesv1.CertificateSigningRequest{*approved, newer}}
 		}
 		_ = json.NewEncoder(w).Encode(answer)
@@ -85,7 +85,7 @@ func TestAListThatLagsAdmitsNoSecondKey(t *testing.T) {
 	<-watching.Done()
 	lagging, err := cluster.CSRs(t.Context())
 	require.NoError(t, err)
-	require.True(t, csrpolicy.Awaits(&lagging[0]))
+	require.True(t, csr.Awaits(&lagging[0]))
 
 	result, err := Run(t.Context(), Pass{
 		Cluster: cluster, DPUCluster: dpu.Cluster, DPUs: []dpf.DPUView{dpu},

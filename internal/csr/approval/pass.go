@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/csrpolicy"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/csr"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/dpf"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/hosted"
 )
@@ -77,7 +77,7 @@ func Run(ctx context.Context, pass Pass) (Result, error) {
 	}
 	b := newBatch(pass)
 	// A DPU that the cache had wrong is judged once more, as it really is.
-	var judgement csrpolicy.Judgement
+	var judgement csr.Judgement
 	for round := range 2 {
 		next, err := judge(ctx, pass, &facts, batchSize-len(b.approved))
 		if err != nil && round == 0 {
@@ -104,19 +104,19 @@ func Run(ctx context.Context, pass Pass) (Result, error) {
 
 // judge chooses between keys only on a list that is proved current. One that lags
 // could show as pending an older key that another replica has just approved.
-func judge(ctx context.Context, pass Pass, facts *csrpolicy.Facts, limit int) (csrpolicy.Judgement, error) {
-	judgement, err := csrpolicy.Judge(*facts, limit)
-	if err != nil || !slices.ContainsFunc(judgement.Approve, func(v csrpolicy.Verdict) bool { return v.Warning != "" }) {
+func judge(ctx context.Context, pass Pass, facts *csr.Facts, limit int) (csr.Judgement, error) {
+	judgement, err := csr.Judge(*facts, limit)
+	if err != nil || !slices.ContainsFunc(judgement.Approve, func(v csr.Verdict) bool { return v.Warning != "" }) {
 		return judgement, err
 	}
 	if facts.CSRs, err = pass.Cluster.CurrentCSRs(ctx); err != nil {
-		return csrpolicy.Judgement{}, err
+		return csr.Judgement{}, err
 	}
-	return csrpolicy.Judge(*facts, limit)
+	return csr.Judge(*facts, limit)
 }
 
-func gather(ctx context.Context, pass Pass) (csrpolicy.Facts, error) {
-	facts := csrpolicy.Facts{
+func gather(ctx context.Context, pass Pass) (csr.Facts, error) {
+	facts := csr.Facts{
 		DPUCluster:      pass.DPUCluster,
 		DPUs:            pass.DPUs,
 		APIHost:         pass.APIHost,
@@ -143,7 +143,7 @@ type Explanation struct {
 	Node *corev1.Node
 	// Verdicts cover the undecided CSRs in the DPU's name: first those that the next
 	// pass will approve, which have no reason, then those held, newest first.
-	Verdicts []csrpolicy.Verdict
+	Verdicts []csr.Verdict
 }
 
 // Explain judges the CSRs in one DPU's name as Run would. It writes nothing, and
@@ -153,7 +153,7 @@ func Explain(ctx context.Context, pass Pass, dpuName string) (Explanation, error
 	if err != nil {
 		return Explanation{}, err
 	}
-	judgement, err := csrpolicy.Judge(facts, math.MaxInt)
+	judgement, err := csr.Judge(facts, math.MaxInt)
 	if err != nil {
 		return Explanation{}, err
 	}

@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/util/workqueue"
 
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/csrpolicy"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/csr"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/dpf"
 )
 
@@ -45,7 +45,7 @@ func newBatch(pass Pass) *batch {
 // settle approves what the judgement allows. Meanwhile it reads again some DPUs whose
 // CSRs wait: the event that started this pass may have come from another
 // replica's cache, and none will follow when ours catches up.
-func (b *batch) settle(ctx context.Context, judgement csrpolicy.Judgement) {
+func (b *batch) settle(ctx context.Context, judgement csr.Judgement) {
 	b.corrections = map[types.NamespacedName]*dpf.DPUView{}
 	waiting := sets.Set[*dpf.DPUView]{}
 	for _, held := range judgement.Held {
@@ -59,7 +59,7 @@ func (b *batch) settle(ctx context.Context, judgement csrpolicy.Judgement) {
 			b.approve(ctx, approve[i])
 		} else if time.Now().Before(b.deadline) {
 			// A failure leaves the CSR held, as it was.
-			_, _ = b.confirm(ctx, recheck[i-len(approve)], csrpolicy.Bootstrap)
+			_, _ = b.confirm(ctx, recheck[i-len(approve)], csr.Bootstrap)
 		}
 	})
 	if ctx.Err() != nil {
@@ -67,12 +67,12 @@ func (b *batch) settle(ctx context.Context, judgement csrpolicy.Judgement) {
 	}
 }
 
-func (b *batch) approve(ctx context.Context, verdict csrpolicy.Verdict) {
+func (b *batch) approve(ctx context.Context, verdict csr.Verdict) {
 	if time.Now().After(b.deadline) {
 		b.locked(func() { b.unfinished = true })
 		return
 	}
-	name := csrpolicy.Printable(verdict.CSR.Name)
+	name := csr.Printable(verdict.CSR.Name)
 	approved := verdict.Approved()
 	same, err := b.confirm(ctx, verdict.DPU, verdict.Kind)
 	if err != nil {
@@ -97,14 +97,14 @@ func (b *batch) approve(ctx context.Context, verdict csrpolicy.Verdict) {
 
 // confirm reports whether a cached DPU is, in all that matters to a CSR of that
 // kind, as the management cluster has it now.
-func (b *batch) confirm(ctx context.Context, cached *dpf.DPUView, kind csrpolicy.Kind) (bool, error) {
+func (b *batch) confirm(ctx context.Context, cached *dpf.DPUView, kind csr.Kind) (bool, error) {
 	key := types.NamespacedName{Namespace: cached.Namespace, Name: cached.Name}
 	live, err := b.LiveDPU(ctx, key)
 	if err != nil {
 		return false, err
 	}
 	if live != nil && live.UID == cached.UID && live.Cluster == cached.Cluster && live.Deleting == cached.Deleting &&
-		(kind == csrpolicy.Serving || live.Phase == cached.Phase) {
+		(kind == csr.Serving || live.Phase == cached.Phase) {
 		return true, nil
 	}
 	b.locked(func() { b.corrections[key] = live })

@@ -1,0 +1,40 @@
+package v1alpha1
+
+// Further phases of a host.
+const (
+	PhaseRebooting Phase = "Rebooting"
+	PhasePaused    Phase = "Paused"
+)
+
+// Conditions of a host. Ready needs the first two.
+const (
+	ConditionRegistered = "Registered"
+	ConditionDPUsReady  = "DPUsReady"
+	// ConditionBMCReachable tells of the last time that the BMC was needed.
+	ConditionBMCReachable = "BMCReachable"
+	ConditionUpToDate     = "UpToDate"
+)
+
+// Reasons that a host gives, beside SecretNotFound, SecretInvalid, NameTaken and DriftDetected.
+const (
+	ReasonProfileNotFound           = "ProfileNotFound"
+	ReasonProfileNotReady           = "ProfileNotReady"
+	ReasonSerialNumberInUse         = "SerialNumberInUse"
+	ReasonBMCInUse                  = "BMCInUse"
+	ReasonDPUClusterFull            = "DPUClusterFull"
+	ReasonBMCUnreachable            = "BMCUnreachable"
+	ReasonBMCUntrusted              = "BMCUntrusted"
+	ReasonBMCLoginRejected          = "BMCLoginRejected"
+	ReasonBMCUnsuitable             = "BMCUnsuitable"
+	ReasonMaintenanceApprovalNeeded = "MaintenanceApprovalNeeded"
+	ReasonManualRebootNeeded        = "ManualRebootNeeded"
+	ReasonPowerCycling              = "PowerCycling"
+	ReasonPowerCommandIgnored       = "PowerCommandIgnored"
+	ReasonRebootLimitReached        = "RebootLimitReached"
+	ReasonDPUsProvisioning          = "DPUsProvisioning"
+	ReasonDPUNotReady               = "DPUNotReady"
+	ReasonDPUFailed                 = "DPUFailed"
+	ReasonRequestInvalid            = "RequestInvalid"
+	ReasonPaused                    = "Paused"
+	ReasonOutdated                  = "Outdated"
+)
