@@ -51,9 +51,9 @@ func (p *planner) warn() {
 			"Give a new bridge a clusterName of its own.", p.namesakes[at])
 	}
 
-	if len(spec.NodeSelector) == 0 && slices.ContainsFunc(p.nodes, func(node *corev1.Node) bool { return dpf.HoldsDPUs(node) }) {
-		add(v1alpha1.ReasonMayRunOnDPUHosts, "Some management Nodes hold DPUs, and are power-cycled when those are provisioned. With no spec.nodeSelector, the control plane may run on one. "+
-			"Set it to node-role.kubernetes.io/control-plane, with a toleration, and give the L2Advertisement nodeSelectors likewise.")
+	if at := slices.IndexFunc(p.nodes, func(node *corev1.Node) bool { return dpf.HoldsDPUs(node) }); at >= 0 && len(spec.NodeSelector) == 0 {
+		add(v1alpha1.ReasonMayRunOnDPUHosts, "Management Nodes such as %s hold DPUs, and are power-cycled when those are provisioned. With no spec.nodeSelector, the control plane may run on one. "+
+			"Set it to node-role.kubernetes.io/control-plane, with a toleration, and give the L2Advertisement nodeSelectors likewise.", p.nodes[at].Name)
 	}
 	announces := func(node *corev1.Node) bool {
 		return !metav1.HasLabel(node.ObjectMeta, corev1.LabelNodeExcludeBalancers)
