@@ -140,7 +140,11 @@ func TestHostThatIsOffAlreadyIsOnlySwitchedOn(t *testing.T) {
 
 func TestEndlessRequestsAreCapped(t *testing.T) {
 	h := newHost(t, 1).behave(func(b *provisioner.Behavior) { b.ExtraReboots = 5 })
-	h.apply().waitStalled(v1alpha1.ReasonRebootLimitReached)
+	h.apply()
+	for done := range int32(5) {
+		h.waitFor("the next cycle", func(now *v1alpha1.DPUHost) bool { return now.Status.PowerCycles > done })
+	}
+	h.waitStalled(v1alpha1.ReasonRebootLimitReached)
 	h.requireCycles(5)
 
 	h.retry()
