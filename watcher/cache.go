@@ -216,6 +216,16 @@ func (c *Cache) synced(like client.Object) bool {
 	return c.kinds[reflect.TypeOf(like)].informer.HasSynced()
 }
 
+// Indexed lists the cached objects that have a value in an index. It never asks the API server, so a subscriber may call it.
+func Indexed[T client.Object](c *Cache, field, value string) []T {
+	if !c.synced(resource.New[T]()) {
+		return nil
+	}
+	// A synced informer with that index cannot fail.
+	objects, _ := resource.ListLike(context.Background(), c.informers, resource.New[T](), client.MatchingFields{field: value})
+	return objects
+}
+
 // Get implements client.Reader.
 func (c *Cache) Get(ctx context.Context, key client.ObjectKey, into client.Object, _ ...client.GetOption) error {
 	switch w := c.kinds[reflect.TypeOf(into)]; {

@@ -111,12 +111,7 @@ func (c *Controller[T]) objectChanged(from Source, before, after client.Object) 
 
 // Referring lists the cached resources that have a reference. They must not be changed.
 func (c *Controller[T]) Referring(reference string) []T {
-	if !c.Cache.synced(resource.New[T]()) {
-		return nil
-	}
-	// A synced informer with this index cannot fail.
-	objects, _ := resource.ListLike(context.Background(), c.Cache.informers, resource.New[T](), client.MatchingFields{referencesIndex: reference})
-	return objects
+	return Indexed[T](c.Cache, referencesIndex, reference)
 }
 
 // Get gives a cached resource, which must not be changed.

@@ -38,15 +38,18 @@ type listWatch struct {
 	listed, watching atomic.Bool
 
 	// These belong to the reflector.
-	absent, gap bool
+	absent, gap, down bool
 }
 
 func (l *listWatch) markTried() { l.triedOnce.Do(func() { close(l.tried) }) }
 
 // ListWithContext takes a missing CRD for an empty list.
-func (l *listWatch) ListWithContext(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+func (l *listWatch) ListWithContext(ctx context.Context, options metav1.ListOptions) (list runtime.Object, err error) {
 	l.watching.Store(false)
-	list, err := l.inner.ListWithContext(ctx, options)
+	l.untilAnswered(ctx, func() error {
+		list, err = l.inner.ListWithContext(ctx, options)
+		return err
+	})
 	absent := apierrors.IsNotFound(err)
 	if err != nil && !absent {
 		l.gap = true
@@ -72,18 +75,40 @@ func (l *listWatch) WatchWithContext(ctx context.Context, options metav1.ListOpt
 		})
 		return nil, apierrors.NewResourceExpired("the CRD has arrived")
 	}
-	// The reflector's own back-off would go on for a minute after the API server is back.
-	_ = wait.PollUntilContextCancel(ctx, absentPause, true, func(ctx context.Context) (bool, error) {
+	l.untilAnswered(ctx, func() error {
 		events, err = l.inner.WatchWithContext(ctx, options)
-		l.watching.Store(err == nil)
-		return !utilnet.IsConnectionRefused(err), nil
+		return err
 	})
 	if err != nil {
 		l.markTried()
 		return nil, err
 	}
+	l.watching.Store(true)
 	l.closeGap()
-	return events, nil
+	return runningWatch{events, &l.watching}, nil
+}
+
+// untilAnswered outlasts a restart of the API server. The reflector's own back-off would go on for a minute after it.
+func (l *listWatch) untilAnswered(ctx context.Context, ask func() error) {
+	_ = wait.PollUntilContextCancel(ctx, absentPause, true, func(context.Context) (bool, error) {
+		down := utilnet.IsConnectionRefused(ask())
+		if down && !l.down {
+			l.log.Info("The API server is down; the watch resumes when it is back")
+		}
+		l.down = down
+		return !down, nil
+	})
+}
+
+// runningWatch lowers a flag when the reflector has done with it, however it ended.
+type runningWatch struct {
+	watch.Interface
+	running *atomic.Bool
+}
+
+func (w runningWatch) Stop() {
+	w.running.Store(false)
+	w.Interface.Stop()
 }
 
 func (l *listWatch) closeGap() {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/activities/step"
@@ -98,8 +99,17 @@ func loader(env *step.Env, reader client.Reader) bridge.Loader {
 	return bridge.Loader{Reader: reader, Lists: env.Cache, DryRuns: env.Client, Hosted: env.Hosted, Namespaces: env.Namespaces}
 }
 
+// planner keeps a bridge that waits for a person from the lists of a cache which may not have what a signal was about.
+func planner(env *step.Env, reader client.Reader, object *v1alpha1.DPFHCPBridge) bridge.Loader {
+	made := loader(env, reader)
+	if !env.Leads() && meta.IsStatusConditionTrue(object.Status.Conditions, v1alpha1.ConditionStalled) {
+		made.Lists = env.Client
+	}
+	return made
+}
+
 func observe(ctx context.Context, env *step.Env, reader client.Reader, object *v1alpha1.DPFHCPBridge) (step.Observation[*v1alpha1.DPFHCPBridge], error) {
-	plan, err := loader(env, reader).Plan(ctx, object)
+	plan, err := planner(env, reader, object).Plan(ctx, object)
 	if err != nil {
 		return step.Observation[*v1alpha1.DPFHCPBridge]{}, err
 	}
@@ -108,7 +118,7 @@ func observe(ctx context.Context, env *step.Env, reader client.Reader, object *v
 
 func observation(env *step.Env, object *v1alpha1.DPFHCPBridge, plan *bridge.Plan) step.Observation[*v1alpha1.DPFHCPBridge] {
 	found := step.Observation[*v1alpha1.DPFHCPBridge]{
-		Plan:   step.Plan{Operation: plan.Operation, Recorded: plan.Recorded, Skip: skipped(object, plan)},
+		Plan:   step.Plan{Operation: plan.Operation, Recorded: plan.Recorded, Skip: skipped(object, plan), RecheckAfter: plan.HoldEnds},
 		Report: plan.Report,
 	}
 	if plan.Operation == v1alpha1.OperationDelete && env.Dependents == nil {

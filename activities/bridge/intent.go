@@ -24,7 +24,7 @@ func gate(ctx context.Context, run *bridgeRun, tolerated string, then func(*scop
 		}
 	}
 	if plan == nil {
-		if plan, err = s.loader().Plan(ctx, s.bridge); err != nil {
+		if plan, err = planner(run.Env, run.Client, s.bridge).Plan(ctx, s.bridge); err != nil {
 			return step.Result{}, err
 		}
 	}

@@ -31,7 +31,7 @@ func (s *scope) tidy(ctx context.Context) (step.Result, error) {
 
 	finished, reason := state.Updating, "Updated"
 	if upgrade {
-		finished, reason, state.Upgrading = state.Upgrading, "Upgraded", false
+		finished, reason, state.Upgrading, state.LastGoodImage = state.Upgrading, "Upgraded", false, ""
 	} else {
 		// The state lets go of the old VIP first, or its missing claim would look like drift.
 		state.LastGoodVIP = ""

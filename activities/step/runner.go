@@ -1,6 +1,7 @@
 package step
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -20,6 +21,7 @@ const (
 	raceTries = 5
 	// observeDeadline is how long the live state may be unreadable before the resource is Stalled.
 	observeDeadline = 10 * time.Minute
+	observeRetry    = 10 * time.Second
 )
 
 // Runner turns the steps of one kind into activities.
@@ -183,6 +185,8 @@ func (r *Run[T]) conclude(ctx, work context.Context, result Result, failure erro
 		if r.observation == nil {
 			if err := r.observe(work, func(plan Plan) bool { return plan.Matches(r.Call) }); err != nil && failure == nil {
 				r.Log.Error(err, "Could not read the live state")
+				// No signal will come for the changes that this was to see.
+				result = result.After(cmp.Or(min(result.RecheckAfter, observeRetry), observeRetry))
 			}
 		}
 		// After a failure, the first attempt passes it on: the workflow must learn that a write may be under way.

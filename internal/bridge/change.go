@@ -1,6 +1,7 @@
 package bridge
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -39,7 +40,6 @@ func (p *planner) checkChanges(state *State) {
 		p.checkNetworks(moved.VIP, v1alpha1.ConditionMetalLBConfigured)
 		p.checkClaims(moved, p.refuse)
 	}
-	p.out.MovesVIP = p.desired.VIP != state.VIP || state.LastGoodVIP != ""
 
 	target := p.desired.Release
 	if target.Image == "" || target.Image == state.Release.Image || target.Image == p.cluster.Spec.Release.Image {
@@ -118,9 +118,10 @@ func (p *planner) changes(state *State) []change {
 	}
 	if desired.VIP != "" && desired.VIP != state.VIP {
 		changes = append(changes, change{
-			what:   fmt.Sprintf("move the VIP from %s to %s", state.VIP, desired.VIP),
-			apply:  func(r *State) { moveVIP(r, desired.VIP) },
-			repair: desired.VIP == state.LastGoodVIP,
+			what:  fmt.Sprintf("move the VIP from %s to %s", state.VIP, desired.VIP),
+			apply: func(r *State) { moveVIP(r, desired.VIP) },
+			// A cluster whose address has gone to someone else cannot recover where it is.
+			repair: desired.VIP == state.LastGoodVIP || p.checkVIPKept(state) != nil && len(p.hostedNodes)+len(p.dpus) == 0,
 		})
 	}
 	if desired.Release.Image != "" && desired.Release != state.Release {
@@ -151,8 +152,9 @@ func (p *planner) releaseChange(state *State) change {
 	return change{
 		what:    fmt.Sprintf("change the release from %s to %s", state.Release.Version, target.Version),
 		upgrade: true,
-		repair:  target.Image == served.Image || target.Image == live || forward,
+		repair:  target.Image == served.Image || target.Image == state.LastGoodImage || target.Image == live || forward || p.cluster != nil && state.checkPayload(p.cluster) != nil,
 		apply: func(r *State) {
+			r.LastGoodImage = cmp.Or(r.LastGoodImage, r.Release.Image)
 			r.Release, r.NodePoolRelease, r.Replaces = target, served, ""
 			if live != target.Image {
 				r.Replaces = live
@@ -201,7 +203,9 @@ func (p *planner) startChange(state *State, changes []change) bool {
 		c.apply(intent)
 	}
 	if operation == state.Opening {
-		intent.NodePoolRelease = Release{}
+		if intent.LastGoodImage = ""; !intent.NodePoolMustWait(p.cluster) {
+			intent.NodePoolRelease = Release{}
+		}
 	}
 	if len(updates) < len(changes) {
 		p.out.Hold = hold
@@ -209,7 +213,7 @@ func (p *planner) startChange(state *State, changes []change) bool {
 	p.out.Claims = slices.DeleteFunc(p.out.Claims, func(c resource.ClaimState) bool {
 		return c.Holder != "" || c.Key == p.desired.VIP && intent.VIP != p.desired.VIP
 	})
-	p.out.Operation, p.out.Intent = operation, intent
+	p.out.Operation, p.out.Intent, p.out.MovesVIP = operation, intent, intent.LastGoodVIP != ""
 	return true
 }
 

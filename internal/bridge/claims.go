@@ -70,16 +70,22 @@ func (p *planner) checkClaims(state *State, report func(*resource.Problem)) {
 	for _, wanted := range ClaimsOf(p.bridge, state.VIP, state.LastGoodVIP) {
 		claim := p.claim(wanted)
 		switch p.out.Claims = append(p.out.Claims, claim); {
-		case claim.Holder == "":
+		case claim.Holder == "", claim.Key == state.LastGoodVIP && claim.Key != state.VIP:
 		case claim.Kind == claimDPUCluster:
 			report(blocked(v1alpha1.ConditionDPUClusterValid, v1alpha1.ReasonDPUClusterInUse,
 				"DPUCluster %s belongs to %s. Use another DPUCluster, or delete that one first.", claim.Key, claim.Holder))
 		case claim.Kind == claimVIP:
-			report(blocked(v1alpha1.ConditionMetalLBConfigured, v1alpha1.ReasonVIPConflict,
-				"The VIP %s is claimed by %s. Choose another address.", claim.Key, claim.Holder))
+			report(vipClaimed(claim))
 		default:
 			report(blocked(clusterCondition, v1alpha1.ReasonNamespaceTaken,
 				"The control-plane Namespace %s is claimed by %s. Use another clusterName.", claim.Key, claim.Holder))
 		}
 	}
+}
+
+func vipClaimed(claim resource.ClaimState) *resource.Problem {
+	if claim.Holder == "" {
+		return nil
+	}
+	return blocked(v1alpha1.ConditionMetalLBConfigured, v1alpha1.ReasonVIPConflict, "The VIP %s is claimed by %s. Choose another address.", claim.Key, claim.Holder)
 }

@@ -2,6 +2,7 @@ package bridge
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -89,21 +90,28 @@ func (p *planner) inspectMetalLB(state *State) {
 		p.report(missing)
 		return
 	}
-	// A repair may no more take another's address than an edit may. checkClaims has told of a holder.
-	if metallb.Only(p.pool(state.Pool)) != state.VIP {
-		taken := p.checkOtherPools(state)
-		if p.report(taken); taken != nil || p.claim(resource.Claim{Kind: claimVIP, Key: state.VIP}).Holder != "" {
-			return
-		}
+	// A repair may no more take another's address than an edit may.
+	if taken := p.checkVIPKept(state); taken != nil {
+		p.report(taken)
+		return
 	}
-	build := p.builder(state)
+	build, reported := p.builder(state), len(p.out.Reported)
 	for _, want := range build.MetalLB() {
 		p.compare(want)
 	}
 	// Until the cluster is first up, the wait for it sees to the Service.
-	if service := p.objects.Item(build.APIService()); state.Opening == "" && len(service.Diff()) > 0 && !resource.Terminating(service.Live) {
+	service, mine := p.objects.Item(build.APIService()), len(p.out.Reported) == reported
+	if mine && state.Opening == "" && len(service.Diff()) > 0 && !resource.Terminating(service.Live) {
 		p.drift(Pool, "%s does not name the pool", service.Want)
 	}
+}
+
+// checkVIPKept tells of another pool or bridge that has the VIP, now that our pool has lost it.
+func (s *Snapshot) checkVIPKept(state *State) *resource.Problem {
+	if metallb.Only(s.pool(state.Pool)) == state.VIP {
+		return nil
+	}
+	return cmp.Or(vipClaimed(s.claim(resource.Claim{Kind: claimVIP, Key: state.VIP})), s.checkOtherPools(state))
 }
 
 func (p *planner) drift(component Component, format string, args ...any) {

@@ -100,6 +100,7 @@ func (p *planner) choose() {
 		p.report(NameTaken(p.cluster))
 	case resource.Terminating(p.cluster):
 		p.report(beingDeleted(p.cluster))
+	case p.awaitClustersRestore(state):
 	case p.stale():
 		p.planRestore(state)
 	case state.Applying == v1alpha1.OperationAdopt || state.Applying == v1alpha1.OperationRestore:
@@ -140,6 +141,9 @@ func (p *planner) planRunning(state *State) {
 	if p.startChange(state, p.changes(state)) {
 		return
 	}
+
+	// An update that goes on while a move is held must leave the pool alone.
+	p.out.MovesVIP = state.LastGoodVIP != "" || !state.Updating && p.desired.VIP != state.VIP
 
 	switch {
 	case state.Applying != "":

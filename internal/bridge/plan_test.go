@@ -182,3 +182,60 @@ func TestOnlyWhatTheReleaseAndTheCRDAllowIsDisabled(t *testing.T) {
 		assert.Empty(t, build.HostedCluster(ClusterOptions{}).Diff(cluster), "an existing cluster's list stays")
 	}
 }
+
+func TestThereIsAlwaysAWayOn(t *testing.T) {
+	down := func(s *site) { s.condition("Available", metav1.ConditionFalse, "") }
+	loseVIP := func(s *site) {
+		down(s)
+		s.remove(s.pool())
+		s.addPool("theirs", firstVIP+"/32")
+		s.bridge.Spec.MetalLBVirtualIP = otherVIP
+	}
+	cases{
+		"from a VIP that another has taken": {loseVIP, "Update reported:VIPConflict"},
+		"but not past joined DPUs":          {func(s *site) { loseVIP(s); s.addDPU() }, "Update held:VIPMoveUnconfirmed reported:VIPConflict"},
+		"from an x86 payload in an update": {func(s *site) {
+			s.state.Opening, s.state.Updating, s.cluster().Status.PayloadArch = v1alpha1.OperationCreate, true, "AMD64"
+			s.bridge.Spec.OCPReleaseImage = image("4.22.0")
+		}, "Upgrade"},
+		"back, while the NodePool is behind": {func(s *site) {
+			down(s)
+			s.state.Upgrading, s.state.LastGoodImage, s.bridge.Spec.OCPReleaseImage = true, image("4.22.1-multi"), image("4.22.1-multi")
+		}, "Upgrade"},
+		"past a pool that lost its labels": {func(s *site) { s.pool().Labels, find[corev1.Service](s, "").Annotations = nil, nil }, "idle reported:NameTaken"},
+	}.run(t, runningSite)
+
+	s := runningSite(t)
+	loseVIP(s)
+	s.addDPU()
+	find[corev1.Secret](s, "pull").Data = pullSecretData("second")
+	rotation := s.plan()
+	require.NotNil(t, rotation.Intent)
+	assert.False(t, rotation.MovesVIP, "a rotation beside a held move leaves the pool alone")
+}
+
+func TestARestoreTakesNeitherACopyNorAnothersAddress(t *testing.T) {
+	s := runningSite(t)
+	s.bridge.UID, s.bridge.CreationTimestamp = "restored", metav1.NewTime(time.Now().Add(-time.Hour))
+	s.nodePool().Name, s.pool().Name = "copy", "copy"
+	s.pool().Spec.Addresses = []string{"192.0.2.30/32"}
+	s.addPool("site", otherVIP+"/32")
+	s.cluster().Status.ControlPlaneEndpoint.Host = otherVIP
+	intent := s.plan().Intent
+	require.NotNil(t, intent)
+	assert.Equal(t, []string{"dpus", Name(s.bridge), firstVIP}, []string{intent.NodePool, intent.Pool, intent.VIP})
+}
+
+func TestAClusterThatIsRestoredUnderItsBridgeGetsTime(t *testing.T) {
+	restored := func(age time.Duration) func(*site) {
+		return func(s *site) {
+			cluster := s.cluster()
+			cluster.UID, cluster.CreationTimestamp, cluster.Labels["velero.io/restore-name"] = "restored", metav1.NewTime(time.Now().Add(-age)), "one"
+			s.remove(s.nodePool())
+		}
+	}
+	cases{
+		"just now":    {restored(0), "idle reported:Restoring"},
+		"an hour ago": {restored(time.Hour), "Repair resumed drift:hosted-cluster drift:node-pool"},
+	}.run(t, runningSite)
+}

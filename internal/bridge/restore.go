@@ -25,11 +25,7 @@ func (p *planner) awaitRestore() bool {
 		return false
 	}
 
-	refs := []client.Object{resource.Ref[hypershift.HostedCluster](HostedClusterKey(p.bridge)), resource.Ref[hypershift.NodePool](p.local(expected.NodePool))}
-	for _, want := range p.builder(expected).MetalLB() {
-		refs = append(refs, want.Object)
-	}
-	missing := slices.DeleteFunc(refs, func(ref client.Object) bool { return p.objects.Live(ref) != nil })
+	missing := p.notRestored(expected)
 	if len(missing) == 0 {
 		return false
 	}
@@ -40,6 +36,26 @@ func (p *planner) awaitRestore() bool {
 	p.out.HoldEnds = left
 	p.start(v1alpha1.OperationRestore, p.desired)
 	return true
+}
+
+// awaitClustersRestore is awaitRestore for a bridge that has stayed while its HostedCluster came back.
+func (p *planner) awaitClustersRestore(state *State) bool {
+	left := p.cluster.CreationTimestamp.Add(resource.RestoreTime).Sub(p.now)
+	if p.cluster.UID == state.HostedClusterUID || !resource.Restored(p.cluster) || left <= 0 || len(p.notRestored(state)) == 0 {
+		return false
+	}
+	p.report(transient(clusterCondition, v1alpha1.ReasonRestoring, "%s has come back from a backup, and the bridge waits until %s for the restore to bring %s.",
+		p.cluster, p.now.Add(left).UTC().Format(time.RFC3339), resource.DescribeAll(p.notRestored(state))))
+	p.out.HoldEnds = left
+	return true
+}
+
+func (p *planner) notRestored(expected *State) []client.Object {
+	refs := []client.Object{resource.Ref[hypershift.HostedCluster](HostedClusterKey(p.bridge)), resource.Ref[hypershift.NodePool](p.local(expected.NodePool))}
+	for _, want := range p.builder(expected).MetalLB() {
+		refs = append(refs, want.Object)
+	}
+	return slices.DeleteFunc(refs, func(ref client.Object) bool { return p.objects.Live(ref) != nil })
 }
 
 // stale says that live objects were written from a newer state than the bridge now has. They outrank it.
@@ -79,7 +95,7 @@ func (p *planner) planRestore(inherited *State) {
 	for _, credential := range Credentials {
 		p.restoreCredential(credential, intent, inherited)
 	}
-	p.restoreMetalLB(intent)
+	p.restoreMetalLB(intent, inherited)
 	p.restoreReleases(intent, inherited)
 	p.checkClaims(intent, p.refuse)
 	p.checkKubeconfigFree()
@@ -113,26 +129,37 @@ func (p *planner) restoreCredential(credential Credential, intent, inherited *St
 	}
 }
 
-func (p *planner) restoreMetalLB(intent *State) {
+func (p *planner) restoreMetalLB(intent, inherited *State) {
 	if !p.bridge.Spec.ExposeThroughLoadBalancer {
 		return
 	}
-	intent.Pool, intent.Advertisement = inheritedName(p.me, intent.Pool, p.labelledPools), inheritedName(p.me, intent.Advertisement, p.advertisements)
+	if inherited == nil || inherited.Pool == "" || inherited.Advertisement == "" {
+		intent.Pool, intent.Advertisement = inheritedName(p.me, intent.Pool, p.labelledPools), inheritedName(p.me, intent.Advertisement, p.advertisements)
+	}
 	pooled := ""
 	if pool := p.pool(intent.Pool); p.me.Inherits(pool) {
 		pooled = metallb.Only(pool)
 	}
-	intent.VIP = cmp.Or(pooled, canonicalVIP(p.cluster.Host()), intent.VIP)
+	// While our pool was away, the Service may have taken an address from another.
+	published := canonicalVIP(p.cluster.Host())
+	if p.checkOtherPools(&State{Pool: intent.Pool, VIP: published}) != nil {
+		published = ""
+	}
+	intent.VIP = cmp.Or(pooled, published, intent.VIP)
 	p.checkVIP(intent)
 }
 
 func (p *planner) restoreReleases(intent, inherited *State) {
-	intent.NodePool = inheritedName(p.me, intent.NodePool, slices.DeleteFunc(slices.Clone(p.nodePools), func(pool *hypershift.NodePool) bool {
-		return pool.Spec.ClusterName != p.cluster.Name
-	}))
+	var served Release
+	if inherited == nil || inherited.NodePool == "" {
+		intent.NodePool = inheritedName(p.me, intent.NodePool, slices.DeleteFunc(slices.Clone(p.nodePools), func(pool *hypershift.NodePool) bool {
+			return pool.Spec.ClusterName != p.cluster.Name
+		}))
+	} else if pool := p.nodePool(intent.NodePool); pool == nil || pool.Spec.Release.Image == inherited.NodePoolRelease.Image {
+		served = inherited.NodePoolRelease
+	}
 	nodePool := p.nodePool(intent.NodePool)
 	p.checkFree(resource.Ref[hypershift.NodePool](p.local(intent.NodePool)))
-	var served Release
 	for _, name := range slices.DeleteFunc(hypershift.ConfigNames(nodePool), func(name string) bool { return !overrideName.MatchString(name) }) {
 		if override := resource.Lookup[corev1.ConfigMap](&p.objects, p.local(name)); p.me.Inherits(override) {
 			served = Release{Image: nodePool.Spec.Release.Image, Version: override.Annotations[annotationVersion], BlueFieldImage: override.Annotations[annotationImage]}

@@ -43,6 +43,9 @@ type State struct {
 	// NodePoolRelease is the last good release, on which the NodePool stays until the end of an upgrade, and until HyperShift would take the new one.
 	NodePoolRelease Release `json:"nodePoolRelease,omitzero"`
 
+	// LastGoodImage is set during an upgrade: the release that the control plane ran before.
+	LastGoodImage string `json:"lastGoodImage,omitempty"`
+
 	VIP string `json:"vip,omitempty"`
 	// LastGoodVIP is set while the VIP moves.
 	LastGoodVIP     string `json:"lastGoodVIP,omitempty"`
@@ -102,7 +105,7 @@ func readStates(bridge *v1alpha1.DPFHCPBridge) (own, inherited *State, err error
 	state := &State{}
 	switch found, err := resource.Applied.Decode(bridge, state); {
 	case errors.Is(err, resource.ErrDamaged):
-		return nil, nil, fmt.Errorf("%w; remove it, and it is rebuilt from the live objects", err)
+		return nil, nil, fmt.Errorf("%w; remove it and any copy in status.applied, and it is rebuilt from the live objects", err)
 	case !found || state.Lineage != Lineage(bridge):
 		// If there is one, the manifest was copied from another bridge.
 		return nil, nil, err

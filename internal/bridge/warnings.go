@@ -16,6 +16,9 @@ import (
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/resource"
 )
 
+// SharedName follows the other cluster in the warning ClusterNameShared.
+const SharedName = " has the same name."
+
 // warn names the risks that hold nothing up.
 func (p *planner) warn() {
 	add := func(reason, format string, args ...any) {
@@ -47,7 +50,7 @@ func (p *planner) warn() {
 	}
 
 	if at := slices.IndexFunc(p.namesakes, func(other *hypershift.HostedCluster) bool { return other.Namespace != p.bridge.Namespace }); at >= 0 {
-		add(v1alpha1.ReasonClusterNameShared, "%s has the same name. The multicluster engine imports each cluster under its name alone, so it can import only one of them. "+
+		add(v1alpha1.ReasonClusterNameShared, "%s"+SharedName+" The multicluster engine imports each cluster under its name alone, so it can import only one of them. "+
 			"Give a new bridge a clusterName of its own.", p.namesakes[at])
 	}
 

@@ -128,9 +128,13 @@ func revise[V any](resource v1alpha1.Resource, document Document, value *V) (str
 }
 
 // copyToStatus leaves out what this release cannot read, so that removing the annotation is a way out.
-func copyToStatus(resource v1alpha1.Resource) {
+// earlier is the resource before a conflict: what was just saved on it may have been overwritten by an apply since.
+func copyToStatus(resource, earlier v1alpha1.Resource) {
 	for _, document := range documents {
 		text := document.Text(resource)
+		if saved := document.Text(earlier); document.Advanced(resource, text, saved) {
+			text = saved
+		}
 		if head, ok := headerOf(text); ok && head.Format == document.format {
 			*document.inStatus(resource.GetProgress()) = text
 		}
@@ -159,7 +163,7 @@ type envelope[S any] struct {
 func ReadState[S any](resource v1alpha1.Resource) (state S, err error) {
 	var stored envelope[S]
 	if _, err := Applied.Decode(resource, &stored); errors.Is(err, ErrDamaged) {
-		return state, fmt.Errorf("the annotation %s of %s is damaged; check that no host is left off, then remove it", Applied.Annotation, Describe(resource))
+		return state, fmt.Errorf("the annotation %s of %s is damaged; check that no host is left off, then remove it, and any copy in status.applied", Applied.Annotation, Describe(resource))
 	} else if err != nil {
 		return state, fmt.Errorf("the annotation %s of %s cannot be read: %w", Applied.Annotation, Describe(resource), err)
 	}

@@ -80,3 +80,17 @@ func TestOfTwoThatSaveOnlyOneGoesOn(t *testing.T) {
 	assert.NoError(t, SaveState(t.Context(), store, first, counts{Known: 1}), "a status write is in nobody's way")
 	assert.True(t, IsRace(SaveState(t.Context(), store, second, counts{Known: 1})))
 }
+
+func TestASaveOutlastsAReplaceThatComesBeforeItsStatusWrite(t *testing.T) {
+	host := hostWith("", "")
+	store := storeOf(host)
+	require.NoError(t, SaveState(t.Context(), store, host, counts{Known: 1}))
+	replaced := host.DeepCopy()
+	replaced.Annotations = nil
+	require.NoError(t, store.Client.Update(t.Context(), replaced))
+
+	require.NoError(t, WriteStatus(t.Context(), store, host, func(*v1alpha1.DPUHost) {}))
+	state, err := ReadState[counts](host)
+	require.NoError(t, err)
+	assert.Equal(t, 1, state.Known)
+}

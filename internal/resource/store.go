@@ -47,7 +47,7 @@ func adopt(resource, stored client.Object) {
 // WriteStatus calls change on a copy, derives the summary from it, and stores it if anything differs.
 // After a conflict, change runs again on the fresh resource. A resource that is gone is no error.
 func WriteStatus[T v1alpha1.Resource](ctx context.Context, s Store, resource T, change func(T)) error {
-	stale := false
+	stale, known := false, resource.DeepCopyObject().(T)
 	return retry.RetryOnConflict(conflictTries, func() error {
 		if stale {
 			if exists, err := s.Refresh(ctx, resource); !exists {
@@ -57,7 +57,7 @@ func WriteStatus[T v1alpha1.Resource](ctx context.Context, s Store, resource T, 
 		stale = true
 		changed := resource.DeepCopyObject().(T)
 		change(changed)
-		copyToStatus(changed)
+		copyToStatus(changed, known)
 		s.Rules.Summarize(changed.GetProgress(), changed)
 		if equality.Semantic.DeepEqual(resource, changed) {
 			return nil

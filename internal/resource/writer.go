@@ -36,15 +36,6 @@ func (w Writer) Ensure(ctx context.Context, want Desired) (client.Object, error)
 	return w.Apply(ctx, Item{want, live})
 }
 
-// EnsureNew is Ensure for an object that is unlikely to exist: it reads only if the creation is refused.
-func (w Writer) EnsureNew(ctx context.Context, want Desired) (client.Object, error) {
-	created, err := w.Apply(ctx, Item{Want: want})
-	if IsRace(err) && created == nil {
-		return w.Ensure(ctx, want)
-	}
-	return created, err
-}
-
 // Apply is Ensure for a caller that has read the object. It gives a Problem for one that is another's, or is being deleted.
 func (w Writer) Apply(ctx context.Context, item Item) (client.Object, error) {
 	switch {

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"errors"
+	"slices"
 	"testing"
 	"time"
 
@@ -17,7 +18,10 @@ import (
 func (s site) requireNoWarning() {
 	s.T.Helper()
 	for _, event := range s.Events() {
-		assert.Equal(s.T, corev1.EventTypeNormal, event.Type, "%s: %s", event.Reason, event.Message)
+		// These come with the lab: its bridges share a cluster name, and their release is older than 4.22.
+		if !slices.Contains([]string{v1alpha1.ReasonClusterNameShared, v1alpha1.ReasonNodeCIDRsNotAllocated, "FieldPruned"}, event.Reason) {
+			assert.Equal(s.T, corev1.EventTypeNormal, event.Type, "%s: %s", event.Reason, event.Message)
+		}
 	}
 }
 

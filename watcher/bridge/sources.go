@@ -3,6 +3,7 @@ package bridge
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
@@ -42,7 +43,9 @@ func Setup(c *controller) {
 		watcher.Source{Object: &hypershift.HostedCluster{}, Map: foreign, Delay: clusterDelay, Predicate: watcher.Changed(func(before, after *hypershift.HostedCluster) bool {
 			return !equality.Semantic.DeepEqual(before.Status, after.Status) || before.Annotations[hyperv1.ForceUpgradeToAnnotation] != after.Annotations[hyperv1.ForceUpgradeToAnnotation]
 		})},
-		watcher.Source{Object: &hypershift.HostedCluster{}, Delay: soon, Predicate: existence, Map: func(cluster client.Object) []string { return []string{namesake(cluster.GetName())} }},
+		watcher.Source{Object: &hypershift.HostedCluster{}, Delay: soon, Predicate: existence, Map: func(cluster client.Object) []string {
+			return []string{namesake(cluster.GetName()), shared(resource.Describe(cluster))}
+		}},
 		watcher.Source{Object: &hypershift.NodePool{}, Map: foreign, Delay: ownersAloneSoon, Predicate: watcher.Changed[*hypershift.NodePool](nil),
 			Trim: func(pool client.Object) { pool.(*hypershift.NodePool).Status = hyperv1.NodePoolStatus{} }},
 		// Even one of ours may have let go of an address that another bridge waits for.
@@ -57,7 +60,7 @@ func Setup(c *controller) {
 		watcher.Source{Object: &storagev1.StorageClass{}, Predicate: existence, Map: always(watcher.WaitingFor(v1alpha1.ReasonStorageClassNotFound)...)},
 		watcher.Source{Object: &corev1.Node{}, Trim: trimNode, Map: always(watcher.WaitingFor(v1alpha1.ReasonNotEnoughNodes, v1alpha1.ReasonVIPConflict)...),
 			Predicate: watcher.Differs(func(node *corev1.Node) any { return []any{node.Labels, node.Spec, node.Status} })},
-		watcher.Source{Object: &corev1.Node{}, Delay: soon, Map: always(watcher.Everyone), Predicate: watcher.Differs(func(node *corev1.Node) any {
+		watcher.Source{Object: &corev1.Node{}, Delay: soon, Map: warnedOf, Predicate: watcher.Differs(func(node *corev1.Node) any {
 			return [2]bool{dpf.HoldsDPUs(node), metav1.HasLabel(node.ObjectMeta, corev1.LabelNodeExcludeBalancers)}
 		})},
 	)
@@ -79,7 +82,7 @@ func references(object *v1alpha1.DPFHCPBridge, namespaces resource.Namespaces) [
 	secret := resource.Name[corev1.Secret]
 	names := []string{
 		resource.Name[dpf.DPUCluster](bridge.DPUClusterKey(object)), resource.Name[corev1.ConfigMap](namespaces.ImageMap()),
-		resource.Name[hypershift.HostedCluster](local(spec.ClusterName)), resource.Name[hypershift.NodePool](local(spec.ClusterName)), namesake(spec.ClusterName),
+		resource.Name[hypershift.HostedCluster](local(spec.ClusterName)), resource.Name[hypershift.NodePool](local(spec.ClusterName)),
 		resource.Name[corev1.Service](resource.Key{Namespace: bridge.ControlPlaneNamespace(object), Name: "kube-apiserver"}),
 		secret(local(spec.PullSecretRef.Name)), secret(local(spec.SSHKeySecretRef.Name)),
 	}
@@ -102,6 +105,19 @@ func references(object *v1alpha1.DPFHCPBridge, namespaces resource.Namespaces) [
 		names = append(names, secretsIn(spec.DPUClusterRef.Namespace), secretsIn(object.Namespace))
 	}
 
+	// Once it has warned of one namesake, only that one's going matters.
+	ofName := namesake(spec.ClusterName)
+	for _, warning := range object.Status.Warnings {
+		switch warning.Reason {
+		case v1alpha1.ReasonVIPNotAnnounced:
+			names = append(names, unannounced)
+		case v1alpha1.ReasonClusterNameShared:
+			other, _, _ := strings.Cut(warning.Message, bridge.SharedName)
+			ofName = shared(other)
+		}
+	}
+	names = append(names, ofName)
+
 	var vip string
 	if parsed, err := address.ParseVIP(spec.MetalLBVirtualIP); err == nil {
 		vip = parsed.String()
@@ -116,6 +132,7 @@ func adminKubeconfig(object *v1alpha1.DPFHCPBridge) string {
 	return resource.Name[corev1.Secret](resource.Key{Namespace: object.Namespace, Name: object.Spec.ClusterName + "-admin-kubeconfig"})
 }
 
+func shared(cluster string) string      { return "the namesake " + cluster }
 func namesake(name string) string       { return "a HostedCluster called " + name }
 func secretsIn(namespace string) string { return "a Secret in " + namespace }
 
@@ -165,6 +182,17 @@ func dpuClusterDelay(old, current client.Object) time.Duration {
 // ownersAloneSoon lets HyperShift's owner reference wait.
 func ownersAloneSoon(before, after client.Object) time.Duration {
 	return soonIf(before != nil && after != nil && before.GetGeneration() == after.GetGeneration() && !resource.Terminating(after))
+}
+
+// unannounced is a reference of the bridges whose VIP no Node announces.
+const unannounced = "a Node that announces"
+
+// warnedOf reaches the bridges whose warnings a Node bears on.
+func warnedOf(node client.Object) []string {
+	if _, excluded := node.GetLabels()[corev1.LabelNodeExcludeBalancers]; excluded || dpf.HoldsDPUs(node) {
+		return []string{watcher.Everyone}
+	}
+	return []string{unannounced}
 }
 
 func trimService(object client.Object) {

@@ -3,7 +3,6 @@ package profile
 
 import (
 	"cmp"
-	"context"
 	"maps"
 	"slices"
 	"strings"
@@ -120,15 +119,11 @@ func ofBridge(object client.Object) []string {
 }
 
 // ofControlPlane maps the ignition's token and CA to their bridge.
-func ofControlPlane(cache client.Reader, secret client.Object) (references []string) {
+func ofControlPlane(cache *watcher.Cache, secret client.Object) (references []string) {
 	if name := secret.GetName(); name != profile.IgnitionCASecret && !strings.HasPrefix(name, profile.TokenPrefix) {
 		return nil
 	}
-	bridges, err := resource.List[v1alpha1.DPFHCPBridge](context.Background(), cache, client.MatchingFields{controlPlaneIndex: secret.GetNamespace()})
-	if err != nil {
-		return []string{watcher.Everyone}
-	}
-	for _, one := range bridges {
+	for _, one := range watcher.Indexed[*v1alpha1.DPFHCPBridge](cache, controlPlaneIndex, secret.GetNamespace()) {
 		references = append(references, resource.Describe(one))
 	}
 	return references

@@ -254,6 +254,7 @@ func execute(ctx workflow.Context, s step.Spec, call step.Call, result any) erro
 	options := WithActivity(ctx, s.Summary, s.Timeout)
 	if s.Queue != "" {
 		options = workflow.WithTaskQueue(options, workflow.GetInfo(ctx).TaskQueueName+string(s.Queue))
+		options = workflow.WithScheduleToStartTimeout(options, queueTimeout(s.Queue))
 	}
 	return workflow.ExecuteActivity(options, s.Name, call).Get(ctx, result)
 }

@@ -4,6 +4,8 @@ import (
 	"time"
 
 	"go.temporal.io/sdk/workflow"
+
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/activities/step"
 )
 
 const (
@@ -66,4 +68,12 @@ func (p *throttle) pause(now time.Time) time.Duration {
 		return throttlePause
 	}
 	return 0
+}
+
+// queueTimeout ends the wait for a queue that nothing polls, as after a return to a release that has none.
+func queueTimeout(queue step.Queue) time.Duration {
+	if queue == step.QueuePower {
+		return time.Minute
+	}
+	return 10 * time.Minute
 }

@@ -16,6 +16,9 @@ metadata:
     {{- include "bridge.labels" . | nindent 4 }}
 spec:
   replicas: {{ .Values.replicas }}
+  # The old pods stop before the new ones start: a workflow that two releases have run in turn may replay on neither.
+  strategy:
+    rollingUpdate: {maxSurge: 0, maxUnavailable: 100%}
   selector:
     matchLabels:
       {{- include "bridge.selector" "controller" | nindent 6 }}
