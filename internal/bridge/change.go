@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
@@ -118,8 +119,12 @@ func (p *planner) changes(state *State) []change {
 	}
 	if desired.VIP != "" && desired.VIP != state.VIP {
 		changes = append(changes, change{
-			what:  fmt.Sprintf("move the VIP from %s to %s", state.VIP, desired.VIP),
-			apply: func(r *State) { moveVIP(r, desired.VIP) },
+			what: fmt.Sprintf("move the VIP from %s to %s", state.VIP, desired.VIP),
+			apply: func(r *State) {
+				if moveVIP(r, desired.VIP); !p.confirms(desired.VIP) {
+					r.SpentConfirmation = cmp.Or(p.bridge.Annotations[v1alpha1.AnnotationConfirmVIP], r.SpentConfirmation)
+				}
+			},
 			// A cluster whose address has gone to someone else cannot recover where it is.
 			repair: desired.VIP == state.LastGoodVIP || p.checkVIPKept(state) != nil && len(p.hostedNodes)+len(p.dpus) == 0,
 		})
@@ -259,12 +264,22 @@ func (p *planner) held(why string) *resource.Problem {
 
 // strandsNodes says that the VIP is to move, and that nobody has confirmed what that does to joined DPUs.
 func (s *Snapshot) strandsNodes(desired *State) bool {
-	return desired.VIP != "" && desired.VIP != s.state.VIP && desired.VIP != s.state.LastGoodVIP &&
-		canonicalVIP(s.bridge.Annotations[v1alpha1.AnnotationConfirmVIP]) != desired.VIP
+	return desired.VIP != "" && desired.VIP != s.state.VIP && desired.VIP != s.state.LastGoodVIP && !s.confirms(desired.VIP)
+}
+
+// confirms reads the annotation, which is the VIP, or else the VIP, @ and anything.
+func (s *Snapshot) confirms(vip string) bool {
+	value := s.bridge.Annotations[v1alpha1.AnnotationConfirmVIP]
+	confirmed, _, _ := strings.Cut(value, "@")
+	return canonicalVIP(confirmed) == vip && (s.state == nil || value != s.state.SpentConfirmation)
 }
 
 func (p *planner) unconfirmed(what string, stranded []string) *resource.Problem {
+	value := p.desired.VIP
+	if value == p.state.SpentConfirmation {
+		value = fmt.Sprintf("%s@%d", value, p.bridge.Generation)
+	}
 	return blocked("", v1alpha1.ReasonVIPMoveUnconfirmed,
 		"Moving the VIP to %s cuts off %s %s until they are reprovisioned. To go on, annotate the bridge with %s=%s.",
-		p.desired.VIP, what, resource.Few(stranded), v1alpha1.AnnotationConfirmVIP, p.desired.VIP)
+		p.desired.VIP, what, resource.Few(stranded), v1alpha1.AnnotationConfirmVIP, value)
 }

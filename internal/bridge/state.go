@@ -50,6 +50,8 @@ type State struct {
 	// LastGoodVIP is set while the VIP moves.
 	LastGoodVIP     string `json:"lastGoodVIP,omitempty"`
 	NodePortAddress string `json:"nodePortAddress,omitempty"`
+	// SpentConfirmation is the value of dpfhcp.io/confirm-vip that was still there when the VIP moved on. It confirms no return.
+	SpentConfirmation string `json:"spentConfirmation,omitempty"`
 
 	InfrastructurePolicy v1alpha1.AvailabilityPolicy `json:"infrastructurePolicy"`
 	NodeSelector         map[string]string           `json:"nodeSelector,omitempty"`

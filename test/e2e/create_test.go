@@ -154,12 +154,7 @@ func TestCreateBehindALoadBalancer(t *testing.T) {
 		for _, reason := range []string{"HostedClusterCreated", "HostedClusterAvailable", "KubeconfigInjected", "Ready"} {
 			f.WaitEvent(corev1.EventTypeNormal, reason)
 		}
-		for _, event := range f.Events() {
-			// The oldest supported release cannot allocate node CIDRs.
-			if event.Reason != "FieldPruned" && event.Reason != v1alpha1.ReasonNodeCIDRsNotAllocated {
-				assert.Equal(t, corev1.EventTypeNormal, event.Type, event.Message)
-			}
-		}
+		site{f}.requireNoWarning()
 	})
 
 	f.Subtest(t, "nothing hangs on the bridge for garbage collection", func(t *testing.T, f *labtest.Fixture) {

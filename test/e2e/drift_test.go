@@ -91,10 +91,11 @@ func TestTheClaimOfAVIPMoveThatWasNeverRecordedIsGivenBack(t *testing.T) {
 	var held coordinationv1.LeaseList
 	require.NoError(t, theLab.Client.List(s.Ctx, &held, client.InNamespace(lab.Namespace), lab.OwnedBy(s.Key())))
 
-	// This is what the step Claim leaves when the edit is undone before it has written the record.
+	// This is what the step Claim leaves when the edit is undone before it has saved the state.
+	spare := resource.Claim{Kind: "vip", Key: labtest.NewVIP()}
 	s.Create(&coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{
-		Namespace: lab.Namespace, Name: resource.Claim{Kind: "vip", Key: labtest.NewVIP()}.LeaseName(),
-		Labels: held.Items[0].Labels, Annotations: held.Items[0].Annotations,
+		Namespace: lab.Namespace, Name: spare.LeaseName(),
+		Labels: held.Items[0].Labels, Annotations: map[string]string{"dpfhcp.io/claim": spare.Key},
 	}})
 	s.lookAgain()
 	s.waitSettled()

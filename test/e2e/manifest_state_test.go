@@ -254,12 +254,10 @@ func TestAnOldVIPConfirmationDoesNotCountAgain(t *testing.T) {
 	file.Apply()
 	s.waitAtRest()
 	s.requireNoEffect(began)
-	s.WaitFalse(v1alpha1.ConditionReady, v1alpha1.ReasonVIPMoveUnconfirmed)
+	anew := fmt.Sprintf("%s@%d", vip, s.Get().Generation)
+	s.WaitFalse(v1alpha1.ConditionReady, v1alpha1.ReasonVIPMoveUnconfirmed, anew)
 
-	// A person can still give the same consent anew.
-	s.unannotate(v1alpha1.AnnotationConfirmVIP)
-	s.lookAgain()
-	s.Annotate(v1alpha1.AnnotationConfirmVIP, vip)
+	s.Annotate(v1alpha1.AnnotationConfirmVIP, anew)
 	s.waitSettled()
 }
 
