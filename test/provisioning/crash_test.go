@@ -82,14 +82,18 @@ func (all *tripwires) play(t *testing.T, stops []stop, blow func(cut func())) []
 	}
 	effects := make([]int, len(stops))
 	for i, wire := range wires {
-		sharedSite(t).Eventually(func() error {
-			ended := over[i].Load()
-			count, tripped := wire.state()
-			if effects[i] = count; tripped == "" && !ended {
-				return fmt.Errorf("%v has had only %d effects", stops[i], effects[i])
-			}
-			return nil
-		})
+		// A story takes many waits, so only a lack of progress is a timeout.
+		for stopped := false; !stopped; {
+			sharedSite(t).Eventually(func() error {
+				ended := over[i].Load()
+				count, tripped := wire.state()
+				if stopped = ended || tripped != ""; !stopped && count == effects[i] {
+					return fmt.Errorf("%v has had only %d effects", stops[i], count)
+				}
+				effects[i] = count
+				return nil
+			})
+		}
 	}
 	blow(cut)
 	return effects
