@@ -24,7 +24,7 @@ const (
 	// AnnotationAdopt, set to "true", lets a bridge take over an existing HostedCluster.
 	AnnotationAdopt = "dpfhcp.io/adopt"
 	// AnnotationConfirmVIP, set to the new VIP, allows a move that strands joined DPUs.
-	// One that is left over from an earlier move does not, and is given anew as VIP@ANYTHING.
+	// Each value counts once. A second move to the same address takes VIP@ANYTHING.
 	AnnotationConfirmVIP = "dpfhcp.io/confirm-vip"
 	// AnnotationConfirmRecreate, set to the UID of a HostedCluster that vanished,
 	// allows making it again with an empty etcd.

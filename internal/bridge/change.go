@@ -121,8 +121,9 @@ func (p *planner) changes(state *State) []change {
 		changes = append(changes, change{
 			what: fmt.Sprintf("move the VIP from %s to %s", state.VIP, desired.VIP),
 			apply: func(r *State) {
-				if moveVIP(r, desired.VIP); !p.confirms(desired.VIP) {
-					r.SpentConfirmation = cmp.Or(p.bridge.Annotations[v1alpha1.AnnotationConfirmVIP], r.SpentConfirmation)
+				if moveVIP(r, desired.VIP); p.confirms(desired.VIP) {
+					kept := r.Confirmations[max(0, len(r.Confirmations)-keptConfirmations+1):]
+					r.Confirmations = append(slices.Clone(kept), p.bridge.Annotations[v1alpha1.AnnotationConfirmVIP])
 				}
 			},
 			// A cluster whose address has gone to someone else cannot recover where it is.
@@ -236,6 +237,8 @@ func (p *planner) specDiffers(state *State) bool {
 	return p.bridge.Spec.OCPReleaseImage != state.Release.Image || p.desired.VIP != state.VIP
 }
 
+const keptConfirmations = 32
+
 const pausedClause = "is paused by its spec.pausedUntil, as it is during a backup"
 
 // holdChange says why a valid change has to wait.
@@ -271,12 +274,12 @@ func (s *Snapshot) strandsNodes(desired *State) bool {
 func (s *Snapshot) confirms(vip string) bool {
 	value := s.bridge.Annotations[v1alpha1.AnnotationConfirmVIP]
 	confirmed, _, _ := strings.Cut(value, "@")
-	return canonicalVIP(confirmed) == vip && (s.state == nil || value != s.state.SpentConfirmation)
+	return canonicalVIP(confirmed) == vip && (s.state == nil || !slices.Contains(s.state.Confirmations, value))
 }
 
 func (p *planner) unconfirmed(what string, stranded []string) *resource.Problem {
 	value := p.desired.VIP
-	if value == p.state.SpentConfirmation {
+	if slices.Contains(p.state.Confirmations, value) {
 		value = fmt.Sprintf("%s@%d", value, p.bridge.Generation)
 	}
 	return blocked("", v1alpha1.ReasonVIPMoveUnconfirmed,

@@ -83,7 +83,7 @@ func (p *planner) planRestore(inherited *State) {
 	intent.Adopting = wantsAdoption(p.bridge)
 	intent.WasAvailable = intent.WasAvailable || injected
 	if inherited != nil {
-		intent.Adopting, intent.Pruned = inherited.Adopting, inherited.Pruned
+		intent.Adopting, intent.Pruned, intent.Confirmations = inherited.Adopting, inherited.Pruned, inherited.Confirmations
 		intent.WasAvailable = intent.WasAvailable || inherited.WasAvailable
 		intent.VIP, intent.NodePool = cmp.Or(inherited.VIP, intent.VIP), cmp.Or(inherited.NodePool, intent.NodePool)
 		intent.Pool, intent.Advertisement = cmp.Or(inherited.Pool, intent.Pool), cmp.Or(inherited.Advertisement, intent.Advertisement)

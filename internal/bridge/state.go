@@ -50,8 +50,8 @@ type State struct {
 	// LastGoodVIP is set while the VIP moves.
 	LastGoodVIP     string `json:"lastGoodVIP,omitempty"`
 	NodePortAddress string `json:"nodePortAddress,omitempty"`
-	// SpentConfirmation is the value of dpfhcp.io/confirm-vip that was still there when the VIP moved on. It confirms no return.
-	SpentConfirmation string `json:"spentConfirmation,omitempty"`
+	// Confirmations are the last values of dpfhcp.io/confirm-vip that went with a move. One that comes back with an old manifest allows no other.
+	Confirmations []string `json:"confirmations,omitempty"`
 
 	InfrastructurePolicy v1alpha1.AvailabilityPolicy `json:"infrastructurePolicy"`
 	NodeSelector         map[string]string           `json:"nodeSelector,omitempty"`
