@@ -244,6 +244,9 @@ metadata:
     app.kubernetes.io/version: "0.1.0"
 spec:
   replicas: 2
+  # The old pods stop before the new ones start: a workflow that two releases have run in turn may replay on neither.
+  strategy:
+    rollingUpdate: {maxSurge: 0, maxUnavailable: 100%}
   selector:
     matchLabels:
       app.kubernetes.io/name: dpf-hcp-bridge
