@@ -8,7 +8,7 @@ metadata:
   namespace: "dpf-hcp-bridge-system"
   labels:
     app.kubernetes.io/name: dpf-hcp-bridge
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   podSelector:
     matchLabels:
@@ -33,7 +33,7 @@ metadata:
   namespace: "dpf-hcp-bridge-system"
   labels:
     app.kubernetes.io/name: dpf-hcp-bridge
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   # Neither a single replica nor an unhealthy one may block the drain of a node.
   maxUnavailable: 1
@@ -52,7 +52,7 @@ metadata:
   namespace: "dpf-hcp-bridge-system"
   labels:
     app.kubernetes.io/name: dpf-hcp-bridge
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
   annotations:
     dpfhcp.io/holds-image-map: "false"
 ---
@@ -64,7 +64,7 @@ metadata:
   namespace: "dpf-hcp-bridge-system"
   labels:
     app.kubernetes.io/name: dpf-hcp-bridge
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   accessModes: [ReadWriteOnce]
   resources:
@@ -78,7 +78,7 @@ metadata:
   name: dpf-hcp-bridge
   labels:
     app.kubernetes.io/name: dpf-hcp-bridge
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
   - apiGroups: [dpfhcp.io]
     resources: [dpfhcpbridges]
@@ -124,7 +124,7 @@ metadata:
   name: dpf-hcp-bridge-viewer
   labels:
     app.kubernetes.io/name: dpf-hcp-bridge
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
   - apiGroups: [dpfhcp.io]
@@ -140,7 +140,7 @@ metadata:
   name: dpf-hcp-bridge-editor
   labels:
     app.kubernetes.io/name: dpf-hcp-bridge
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
   - apiGroups: [dpfhcp.io]
     resources: ["dpfhcpbridges","dpuprofiles","dpuhosts"]
@@ -154,7 +154,7 @@ metadata:
   name: dpf-hcp-bridge
   labels:
     app.kubernetes.io/name: dpf-hcp-bridge
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
@@ -172,7 +172,7 @@ metadata:
   namespace: "dpf-hcp-bridge-system"
   labels:
     app.kubernetes.io/name: dpf-hcp-bridge
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
   # Claims and leader election.
   - apiGroups: [coordination.k8s.io]
@@ -187,7 +187,7 @@ metadata:
   namespace: "dpf-hcp-bridge-system"
   labels:
     app.kubernetes.io/name: dpf-hcp-bridge
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
@@ -207,7 +207,7 @@ metadata:
   labels:
     app.kubernetes.io/component: controller
     app.kubernetes.io/name: dpf-hcp-bridge
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 spec:
   selector:
     app.kubernetes.io/name: dpf-hcp-bridge
@@ -224,7 +224,7 @@ metadata:
   namespace: "dpf-hcp-bridge-system"
   labels:
     app.kubernetes.io/name: dpf-hcp-bridge
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   selector:
     app.kubernetes.io/name: dpf-hcp-bridge
@@ -241,7 +241,7 @@ metadata:
   namespace: "dpf-hcp-bridge-system"
   labels:
     app.kubernetes.io/name: dpf-hcp-bridge
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   replicas: 2
   # The old pods stop before the new ones start: a workflow that two releases have run in turn may replay on neither.
@@ -285,7 +285,7 @@ spec:
                     app.kubernetes.io/component: controller
       containers:
         - name: controller
-          image: "ghcr.io/dpfhcpbridge/dpf-hcp-bridge:0.1.0"
+          image: "ghcr.io/dpfhcpbridge/dpf-hcp-bridge:0.2.0"
           imagePullPolicy: IfNotPresent
           args:
             - run
@@ -342,7 +342,7 @@ metadata:
   namespace: "dpf-hcp-bridge-system"
   labels:
     app.kubernetes.io/name: dpf-hcp-bridge
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   # SQLite takes one writer.
   replicas: 1

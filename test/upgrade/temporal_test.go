@@ -31,11 +31,14 @@ func (s *site) lookAfresh(workflowID string) {
 		if len(awaited) > 0 {
 			return fmt.Errorf("workflow %s has no new event %s", workflowID, awaited[0])
 		}
-		now, err := temporal.DescribeWorkflowExecution(s.Ctx, workflowID, "")
-		if len(now.GetPendingActivities()) > 0 || now.GetPendingWorkflowTask() != nil {
+		described, err := temporal.DescribeWorkflow(s.Ctx, workflowID, "")
+		if err != nil {
+			return err
+		}
+		if now := described.RawResponse; len(now.GetPendingActivities()) > 0 || now.GetPendingWorkflowTask() != nil {
 			return fmt.Errorf("workflow %s is still at work: %v", workflowID, now.GetPendingActivities())
 		}
-		return err
+		return nil
 	})
 }
 
