@@ -43,7 +43,8 @@ var midway = map[v1alpha1.OperationType]func(site) (release func()){
 		release := func() { s.Lab.Proxy.SetFault(s.Endpoint(), proxy.None) }
 		s.T.Cleanup(release)
 		s.Lab.Proxy.SetFault(s.Endpoint(), proxy.Refuse)
-		s.OverwriteState(s.Get(), "")
+		// A status write that is under way would bring the state back.
+		s.OverwriteState(s.WaitCondition(v1alpha1.ConditionCSRApprovalActive, metav1.ConditionFalse, ""), "")
 		s.waitStep(v1alpha1.OperationRestore, "ReachHostedAPI", v1alpha1.StepWaiting)
 		return release
 	},

@@ -160,11 +160,13 @@ func TestPluginPlanReadsFilesAsPeopleSaveThem(t *testing.T) {
 	f := newFixture(t)
 	f.Namespace += "-to-come"
 	objects := []client.Object{lab.NewBridge("", "dpus", ""), lab.NewPullSecret("", "password"), lab.NewSSHKey(""), dpf.NewCluster("", "dpus")}
-	objects[0].(*v1alpha1.DPFHCPBridge).Spec.DPUClusterRef.Namespace = f.Namespace
+	spec := &objects[0].(*v1alpha1.DPFHCPBridge).Spec
+	// A name of its own keeps other tests' clusters out of the warnings.
+	spec.DPUClusterRef.Namespace, spec.ClusterName = f.Namespace, "as-saved"
 	planOf(f, 1, manifestOf(f, objects...)).Says("Namespace " + f.Namespace + " does not exist")
 
 	file := manifestOf(f, append(objects, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: f.Namespace}})...)
-	want := planOf(f, 0, file).Says("+ HostedCluster " + f.Namespace + "/dpus").Stdout
+	want := planOf(f, 0, file).Says("+ HostedCluster " + f.Namespace + "/as-saved").Stdout
 	utf16 := "\xff\xfe"
 	for _, b := range []byte(file) {
 		utf16 += string([]byte{b, 0})

@@ -1,7 +1,7 @@
 package labtest
 
 import (
-	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
@@ -11,15 +11,22 @@ import (
 func (f *Fixture) OverwriteState(resource v1alpha1.Resource, text string) {
 	f.T.Helper()
 	resource = resource.DeepCopyObject().(v1alpha1.Resource)
-	// The lock fails if the product has put the copy back in between.
+	// Until the second write the copy in status counts, so the product has nothing to put there. The lock fails if it has put the annotation back.
 	f.Eventually(func() error {
-		if err := f.Lab.Client.Status().Patch(f.Ctx, resource, client.RawPatch(types.MergePatchType, []byte(`{"status":{"applied":null}}`))); err != nil {
+		if err := f.Lab.Client.Get(f.Ctx, client.ObjectKeyFromObject(resource), resource); err != nil {
 			return err
 		}
 		before := resource.DeepCopyObject().(client.Object)
-		if resource.GetAnnotations()[v1alpha1.AnnotationApplied] = text; text == "" {
-			delete(resource.GetAnnotations(), v1alpha1.AnnotationApplied)
+		annotations := labels.Merge(resource.GetAnnotations(), labels.Set{v1alpha1.AnnotationApplied: text})
+		if text == "" {
+			delete(annotations, v1alpha1.AnnotationApplied)
 		}
-		return f.Lab.Client.Patch(f.Ctx, resource, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
+		resource.SetAnnotations(annotations)
+		if err := f.Lab.Client.Patch(f.Ctx, resource, client.MergeFrom(before)); err != nil {
+			return err
+		}
+		before = resource.DeepCopyObject().(client.Object)
+		resource.GetProgress().Applied = ""
+		return f.Lab.Client.Status().Patch(f.Ctx, resource, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
 	})
 }
