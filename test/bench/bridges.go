@@ -65,8 +65,8 @@ func atOnce(ctx context.Context, l *lab.Lab, product *lab.Product, all []site) (
 
 func (b *bench) manyBridges(ctx context.Context) error {
 	var first timing
-	for _, count := range b.bridgeCounts {
-		all := sites(1, b.scaled(count))
+	for _, count := range b.sizes(100) {
+		all := sites(1, count)
 		var measured, floor timing
 		var memory int
 		if err := b.withProduct(ctx, quiet, func(l *lab.Lab, product *lab.Product) (err error) {

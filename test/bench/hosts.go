@@ -14,7 +14,7 @@ const dpusPerHost = 2
 // manyHosts times hosts that are applied together, until every DPU is a Ready Node.
 func (b *bench) manyHosts(ctx context.Context) error {
 	var first timing
-	for _, count := range []int{b.scaled(50), b.scaled(500)} {
+	for _, count := range b.sizes(50) {
 		err := b.withDatacenter(ctx, func(l *lab.Lab, dc *datacenter.Datacenter, profile *v1alpha1.DPUProfile, product *lab.Product) error {
 			measured, err := provision(ctx, l, dc, profile, count)
 			if err != nil {

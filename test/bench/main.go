@@ -41,8 +41,8 @@ type bench struct {
 	untuned bool
 	// percent scales every count, for a quick try.
 	percent int
-	// bridgeCounts are the sizes of the scenario "bridges".
-	bridgeCounts []int
+	// small leaves out the second run of a scenario that has two sizes.
+	small bool
 	// provisioning turns that part of the product on.
 	provisioning bool
 	// pprof is where the product serves its profiles, if anywhere.
@@ -50,14 +50,14 @@ type bench struct {
 }
 
 func main() {
-	b := &bench{bridgeCounts: []int{100, 1000}}
+	b := &bench{}
 	var names []string
 	for _, s := range scenarios {
 		names = append(names, s.name)
 	}
 	flag.BoolVar(&b.untuned, "untuned", false, "run Temporal with its default settings")
 	flag.IntVar(&b.percent, "percent", 100, "scale every count")
-	flag.BoolFunc("small", "leave out the run with 1,000 bridges", func(string) error { b.bridgeCounts = b.bridgeCounts[:1]; return nil })
+	flag.BoolVar(&b.small, "small", false, "leave out the runs with 1,000 bridges and 500 hosts")
 	flag.BoolVar(&b.provisioning, "provisioning", false, "run the product with provisioning on")
 	flag.StringVar(&b.pprof, "pprof", "", "serve the product's profiles at this address")
 	flag.Usage = func() {
@@ -90,6 +90,14 @@ func (b *bench) run(only []string) error {
 }
 
 func (b *bench) scaled(count int) int { return max(1, count*b.percent/100) }
+
+// sizes gives a count and, to show how the cost grows, ten times that.
+func (b *bench) sizes(count int) []int {
+	if b.small {
+		return []int{b.scaled(count)}
+	}
+	return []int{b.scaled(count), b.scaled(10 * count)}
+}
 
 // withLab runs a measurement on a lab of its own.
 func (b *bench) withLab(ctx context.Context, options lab.Options, measure func(*lab.Lab) error) error {
