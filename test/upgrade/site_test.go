@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -59,8 +60,25 @@ func (s *site) restThroughUpgrade(resources ...client.Object) {
 	for i, resource := range resources {
 		s.lookAfresh(progress(resource).Workflow.ID)
 		s.waitReady(resource)
+		if bridge, ok := resource.(*v1alpha1.DPFHCPBridge); ok && bridge.Spec.ExposeThroughLoadBalancer {
+			s.waitPinned(bridge)
+			before[i]["operation"], before[i]["began"] = v1alpha1.OperationRepair, bridge.Status.Operation.StartedAt
+		}
 		assert.Equal(s.T, before[i], lasting(resource), "%T %s", resource, resource.GetName())
 	}
+}
+
+// waitPinned waits for the one operation that an upgrade starts: a repair, of one step, which names the pool on the API's Service.
+func (s *site) waitPinned(bridge *v1alpha1.DPFHCPBridge) {
+	s.T.Helper()
+	s.until(bridge, "the repair's end", func() bool {
+		return bridge.Status.Operation.Type == v1alpha1.OperationRepair && bridge.Status.Operation.FinishedAt != nil
+	})
+	require.Len(s.T, bridge.Status.Operation.Steps, 1)
+	assert.Equal(s.T, "ConfigureMetalLB", bridge.Status.Operation.Steps[0].Name)
+	service := &corev1.Service{}
+	labtest.Read(s.Fixture, client.ObjectKey{Namespace: s.ControlPlaneNamespace(), Name: "kube-apiserver"}, service)
+	assert.NotEmpty(s.T, service.Annotations["metallb.io/address-pool"])
 }
 
 // lasting is all of a resource that an upgrade must leave as it is.
