@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -26,8 +27,11 @@ func TestTheManualExplainsEveryReason(t *testing.T) {
 	require.NoError(t, err)
 	reasons := regexp.MustCompile(`\bReason\w+\s*=\s*"(\w+)"`).FindAllStringSubmatch(read(t, sources...), -1)
 	require.Greater(t, len(reasons), 50)
-	manual := read(t, "../../docs/troubleshooting.md", "../../docs/provisioning.md", "../../docs/security.md")
+	pages, err := filepath.Glob("../../docs/*.md")
+	require.NoError(t, err)
+	// The generated reference names reasons, but says nothing of what to do.
+	manual := read(t, slices.DeleteFunc(pages, func(page string) bool { return filepath.Base(page) == "api.md" })...)
 	for _, reason := range reasons {
-		assert.True(t, strings.Contains(manual, "`"+reason[1]+"`"), "docs/troubleshooting.md should say what to do about %s", reason[1])
+		assert.True(t, strings.Contains(manual, "`"+reason[1]+"`"), "the manual should say what to do about %s", reason[1])
 	}
 }
