@@ -45,6 +45,8 @@ type Access struct {
 type System struct {
 	ID    string
 	Power Power
+	// UUID is the server's own, in lower case. It is empty if the BMC gives none, or one that many servers have.
+	UUID string
 
 	address string
 	system  *redfish.ComputerSystem
@@ -85,7 +87,7 @@ func Read(ctx context.Context, access Access) (*System, *resource.Problem) {
 	}
 	// The tag changes with every sensor reading, and has no bearing on a power command.
 	system.DisableEtagMatch(true)
-	found := &System{ID: path.Base(link), Power: system.PowerState, address: address, system: system}
+	found := &System{ID: path.Base(link), Power: system.PowerState, UUID: identity(system.UUID), address: address, system: system}
 	if !found.allows(redfish.ForceOffResetType) || !found.allows(redfish.OnResetType) && !found.allows(redfish.ForceOnResetType) {
 		return nil, resource.Blocked(v1alpha1.ReasonBMCUnsuitable,
 			"BMC %s does not offer the reset types ForceOff and On; set reboot to Manual for this host.", address)

@@ -4,11 +4,14 @@
 package redfish
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
 	"sync"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/uuid"
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/standin"
 )
@@ -36,6 +39,8 @@ type Hook func(ctx context.Context, call string) (cut bool)
 // Behavior is how the BMC acts.
 type Behavior struct {
 	Password string
+	// UUID is the system's. Start makes one up if it is empty.
+	UUID string
 	// Lag is how long the reported power state stays behind the real one.
 	Lag time.Duration
 	// Settle is how long after Off is first reported an On is still ignored.
@@ -71,6 +76,8 @@ type Stats struct {
 type BMC struct {
 	// Address is the host and port on loopback.
 	Address string
+	// OtherAddress leads to the same BMC, as a second name or network port does.
+	OtherAddress string
 	// Close stops the BMC.
 	Close func()
 
@@ -87,8 +94,20 @@ type BMC struct {
 // Start serves Redfish on a free loopback port.
 func Start(certificate tls.Certificate, behavior Behavior) (b *BMC, err error) {
 	b = &BMC{behavior: behavior, stats: Stats{Powered: true}, sessions: map[string]string{}}
-	b.Address, b.Close, err = standin.ServeTLS(&tls.Config{Certificates: []tls.Certificate{certificate}}, b.handler())
-	return b, err
+	b.behavior.UUID = cmp.Or(behavior.UUID, string(uuid.NewUUID()))
+	var closeOne, closeOther func()
+	if b.Address, closeOne, err = standin.ServeTLS(&tls.Config{Certificates: []tls.Certificate{certificate}}, b.handler()); err != nil {
+		return nil, err
+	}
+	if b.OtherAddress, closeOther, err = standin.ServeTLS(&tls.Config{Certificates: []tls.Certificate{certificate}}, b.handler()); err != nil {
+		closeOne()
+		return nil, err
+	}
+	b.Close = func() {
+		closeOne()
+		closeOther()
+	}
+	return b, nil
 }
 
 // Set changes how the BMC acts.
@@ -96,6 +115,12 @@ func (b *BMC) Set(change func(*Behavior)) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	change(&b.behavior)
+}
+
+func (b *BMC) acts() Behavior {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.behavior
 }
 
 // Stats gives the state and the counts so far.

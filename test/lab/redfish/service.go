@@ -149,8 +149,8 @@ func (b *BMC) readSystem(w http.ResponseWriter, r *http.Request) {
 	b.hooked(r, Read, func() { power = b.Stats().Power })
 	reply(w, http.StatusOK, fields{
 		"@odata.id": systemPath, "@odata.type": "#ComputerSystem.v1_5_0.ComputerSystem", "Id": SystemID, "Name": "System",
-		"PowerState": power,
-		"Actions":    fields{"#ComputerSystem.Reset": fields{"target": resetPath, "ResetType@Redfish.AllowableValues": resetTypes}},
+		"PowerState": power, "UUID": b.acts().UUID,
+		"Actions": fields{"#ComputerSystem.Reset": fields{"target": resetPath, "ResetType@Redfish.AllowableValues": resetTypes}},
 	})
 }
 
