@@ -10,8 +10,7 @@ import (
 )
 
 func retried(handled resource.Requests, object v1alpha1.Resource, signals Requests) bool {
-	asked := object.GetAnnotations()[v1alpha1.AnnotationRetry]
-	return signals.Retry || asked != "" && asked != handled.Retry
+	return signals.Retry || handled.Asks(object, v1alpha1.AnnotationRetry)
 }
 
 // handle gives what is remembered once the signals and changed annotations have been acted on.
@@ -20,8 +19,14 @@ func handle(handled resource.Requests, object v1alpha1.Resource, signals Request
 	annotations := object.GetAnnotations()
 	next := handled
 	next.Retry, next.Abort = annotations[v1alpha1.AnnotationRetry], annotations[v1alpha1.AnnotationAbort]
+	if next.Retry != handled.Retry {
+		next.Earlier = next.Earlier.With(v1alpha1.AnnotationRetry, handled.Retry)
+	}
+	if next.Abort != handled.Abort {
+		next.Earlier = next.Earlier.With(v1alpha1.AnnotationAbort, handled.Abort)
+	}
 
-	retry, abort := retried(handled, object, signals), signals.Abort || next.Abort != "" && next.Abort != handled.Abort
+	retry, abort := retried(handled, object, signals), signals.Abort || handled.Asks(object, v1alpha1.AnnotationAbort)
 	if retry && !idle {
 		next.RetriedUID = object.GetUID()
 	}
@@ -52,14 +57,20 @@ func (r *Run[T]) acknowledge(ctx context.Context, idle bool) error {
 		}
 	}
 	next := handle(r.handled, r.Resource, r.Call.Requests, idle)
-	if next != r.handled {
-		if err := resource.Save(ctx, r.Store, r.Resource, resource.Handled, &next); err != nil {
-			return err
-		}
+	if err := resource.Save(ctx, r.Store, r.Resource, resource.Handled, &next); err != nil {
+		return err
 	}
+	r.tellIgnored(v1alpha1.AnnotationRetry, r.handled.Retry, next.Retry)
+	r.tellIgnored(v1alpha1.AnnotationAbort, r.handled.Abort, next.Abort)
 	if r.Aborted() && !next.Aborts(r.Resource) {
 		r.Event(corev1.EventTypeNormal, "Resumed", "The abort was lifted.")
 	}
 	r.handled, r.Call.Requests = next, Requests{}
 	return nil
+}
+
+func (r *Run[T]) tellIgnored(annotation, before, now string) {
+	if now != before && r.handled.Earlier.Has(annotation, now) {
+		r.Event(corev1.EventTypeNormal, "RequestIgnored", "%s is back at %q, which has been acted on. A new request takes a new value.", annotation, now)
+	}
 }

@@ -2,6 +2,7 @@ package step
 
 import (
 	"errors"
+	"strconv"
 	"testing"
 	"time"
 
@@ -15,6 +16,8 @@ import (
 
 func TestWhichRequestsHoldAnOperation(t *testing.T) {
 	aborted := resource.Requests{Abort: "a", AbortedUID: "uid", AbortedGeneration: 2}
+	retriedSince, abortedSince := aborted, resource.Requests{Abort: "b", Earlier: resource.Served{}.With(v1alpha1.AnnotationAbort, "a")}
+	retriedSince.Retry, retriedSince.Earlier = "s", resource.Served{}.With(v1alpha1.AnnotationRetry, "r")
 	for name, tc := range map[string]struct {
 		before       resource.Requests
 		retry, abort string
@@ -33,6 +36,9 @@ func TestWhichRequestsHoldAnOperation(t *testing.T) {
 		"a retry signal lifts it":            {before: aborted, abort: "a", signals: Requests{Retry: true}},
 		"a spec edit lifts it":               {before: aborted, abort: "a", generation: 3},
 		"a restore does not replay it":       {before: resource.Requests{Abort: "a", AbortedUID: "old", AbortedGeneration: 2}, abort: "a"},
+		"an earlier retry lifts none":        {before: retriedSince, abort: "a", retry: "r", want: true},
+		"an earlier abort holds nothing":     {before: abortedSince, abort: "a"},
+		"an abort may have a retry's value":  {before: resource.Requests{Earlier: retriedSince.Earlier}, abort: "r", want: true},
 		"abort wins over retry":              {retry: "r", abort: "a", want: true},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -44,6 +50,24 @@ func TestWhichRequestsHoldAnOperation(t *testing.T) {
 			assert.Equal(t, []string{tc.retry, tc.abort}, []string{next.Retry, next.Abort})
 		})
 	}
+}
+
+func TestAValueThatGitKeepsRestoringNeverCountsAgain(t *testing.T) {
+	var handled resource.Requests
+	counts := func(value string) bool {
+		object := &v1alpha1.DPUHost{ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{v1alpha1.AnnotationRetry: value}}}
+		defer func() { handled = handle(handled, object, Requests{}, false) }()
+		return retried(handled, object, Requests{})
+	}
+	require.True(t, counts("CHG-1"))
+	require.False(t, counts(""))
+	for i := range 2000 {
+		require.True(t, counts(strconv.Itoa(i)))
+		if i%400 == 0 {
+			require.False(t, counts("CHG-1"), "after %d others", i+1)
+		}
+	}
+	assert.Len(t, handled.Earlier, 500)
 }
 
 var start = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)

@@ -17,9 +17,9 @@ const (
 
 // Annotations that a person sets.
 const (
-	// AnnotationRetry skips the back-off and lifts an abort whenever its value changes.
+	// AnnotationRetry skips the back-off and lifts an abort, once for each value.
 	AnnotationRetry = "dpfhcp.io/retry"
-	// AnnotationAbort holds the running operation whenever its value changes.
+	// AnnotationAbort holds the running operation, once for each value.
 	AnnotationAbort = "dpfhcp.io/abort"
 	// AnnotationAdopt, set to "true", lets a bridge take over an existing HostedCluster.
 	AnnotationAdopt = "dpfhcp.io/adopt"
