@@ -174,6 +174,11 @@ type RolloutPolicy struct {
 	// +kubebuilder:default=1
 	// +kubebuilder:validation:Minimum=1
 	MaxUnavailable int32 `json:"maxUnavailable,omitempty"`
+
+	// MaxInstalling is how many hosts may be in their first install at a time, which power-cycles each. Unset, there is no limit.
+	// +optional
+	// +kubebuilder:validation:Minimum=1
+	MaxInstalling int32 `json:"maxInstalling,omitempty"`
 }
 
 // DPUProfileStatus is what DPF has been given, and how far the hosts have followed.

@@ -19,3 +19,4 @@ spec:
       kernelParameters: [console=hvc0, console=ttyAMA0]
   rollout:
     maxUnavailable: 1
+    maxInstalling: 5

@@ -167,6 +167,13 @@ spec:
                 description: Rollout says how hosts are brought up to date once that
                   is asked for.
                 properties:
+                  maxInstalling:
+                    description: MaxInstalling is how many hosts may be in their first
+                      install at a time, which power-cycles each. Unset, there is
+                      no limit.
+                    format: int32
+                    minimum: 1
+                    type: integer
                   maxUnavailable:
                     default: 1
                     description: MaxUnavailable is how many hosts may be disrupted
