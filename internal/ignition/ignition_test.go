@@ -117,8 +117,8 @@ func TestMistakesInATemplateAreFoundEarly(t *testing.T) {
 	require.EqualError(t, Check(placeGzip+"\n{{ $marker }}"), "DPF could not parse it as a Go template; correct the {{ ... }} at line 2")
 }
 
-func TestATemplateLeavesDPFRoomWithinItsLimit(t *testing.T) {
-	noise := make([]byte, (MaxSize-dpfShare)/4*3)
+func TestATemplateMustFitAConfigMap(t *testing.T) {
+	noise := make([]byte, MaxSize/4*3)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
 	_, err := Render(placePlain, noise, image)
 	require.NoError(t, err)

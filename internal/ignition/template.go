@@ -15,10 +15,6 @@ import (
 const (
 	// InputKey is where the user's ConfigMap holds the template.
 	InputKey = "bf.cfg"
-	// MaxSize is DPF's limit on a finished bf.cfg.
-	MaxSize = 128 << 10
-	// dpfShare is kept free for what DPF fills in, which includes a kubeconfig.
-	dpfShare = 4 << 10
 
 	placeGzip  = "@IGNITION_GZIP_BASE64@"
 	placePlain = "@IGNITION_BASE64@"
@@ -62,13 +58,9 @@ func Render(template string, ignition []byte, image string) (string, error) {
 		placePlain, base64.StdEncoding.EncodeToString(ignition),
 		placeImage, image,
 	).Replace(template)
-	if len(rendered) > MaxSize-dpfShare {
-		advice := "shorten the template"
-		if strings.Contains(template, placePlain) {
-			advice = "use " + placeGzip + ", or " + advice
-		}
-		return "", fmt.Errorf("with the ignition it has %d bytes, and DPF takes %d, of which %d are kept for what DPF fills in; %s",
-			len(rendered), MaxSize, dpfShare, advice)
+	advice := "shorten the template"
+	if strings.Contains(template, placePlain) {
+		advice = "use " + placeGzip + ", or " + advice
 	}
-	return rendered, nil
+	return fits(rendered, advice)
 }
