@@ -31,6 +31,8 @@ type Source struct {
 	CA, Token []byte
 	// Image is the BlueField image that the ignition must carry.
 	Image string
+	// Advice is added to the message while the server has no payload.
+	Advice string
 }
 
 // Fetch downloads the ignition and checks it. The result holds credentials.
@@ -56,7 +58,7 @@ func Fetch(ctx context.Context, source Source) ([]byte, *resource.Problem) {
 	switch response.StatusCode {
 	case http.StatusOK:
 	case http.StatusNetworkAuthenticationRequired:
-		return unavailable("has not built the payload for the NodePool's token yet (HTTP 511); it is asked again.")
+		return unavailable("has not built the payload for the NodePool's token yet (HTTP 511); it is asked again.%s", strings.TrimRight(" "+source.Advice, " "))
 	default:
 		return unavailable("answered HTTP %d; it is asked again.", response.StatusCode)
 	}

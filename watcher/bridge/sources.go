@@ -47,7 +47,7 @@ func Setup(c *controller) {
 			return []string{namesake(cluster.GetName()), shared(resource.Describe(cluster))}
 		}},
 		watcher.Source{Object: &hypershift.NodePool{}, Map: foreign, Delay: ownersAloneSoon, Predicate: watcher.Changed[*hypershift.NodePool](nil),
-			Trim: func(pool client.Object) { pool.(*hypershift.NodePool).Status = hyperv1.NodePoolStatus{} }},
+			Trim: trimNodePool},
 		// Even one of ours may have let go of an address that another bridge waits for.
 		watcher.Source{Object: &metallb.IPAddressPool{}, Namespace: namespaces.MetalLB, Map: always(contested...), Predicate: watcher.Changed[*metallb.IPAddressPool](nil)},
 		watcher.Source{Object: &metallb.L2Advertisement{}, Namespace: namespaces.MetalLB, Map: foreign, Predicate: watcher.Changed[*metallb.L2Advertisement](nil)},
@@ -193,6 +193,11 @@ func warnedOf(node client.Object) []string {
 		return []string{watcher.Everyone}
 	}
 	return []string{unannounced}
+}
+
+func trimNodePool(object client.Object) {
+	pool := object.(*hypershift.NodePool)
+	pool.Status = hyperv1.NodePoolStatus{Version: pool.Status.Version}
 }
 
 func trimService(object client.Object) {
