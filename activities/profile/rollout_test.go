@@ -20,6 +20,7 @@ import (
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/activities/step"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/boottemplate"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/bridge"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/dpf"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/hypershift"
@@ -51,12 +52,12 @@ func rollingOut(t *testing.T) (*v1alpha1.DPUProfile, []client.Object) {
 	})
 	resource.SetCondition(&parent.Status.Progress, 0, v1alpha1.ConditionReady, true, v1alpha1.ReasonAsExpected, "")
 	pool := &hypershift.NodePool{ObjectMeta: named("x")}
-	pool.Annotations = map[string]string{profile.AnnotationConfigVersion: "hash"}
+	pool.Annotations = map[string]string{boottemplate.AnnotationConfigVersion: "hash"}
 	objects := []client.Object{
 		parent, pool, &hypershift.HostedCluster{ObjectMeta: named("x"), Status: hypershift.Status{IgnitionEndpoint: "ignition.example.com"}},
 		&corev1.ConfigMap{ObjectMeta: named("x"), Data: map[string]string{"bf.cfg": "@IGNITION_BASE64@"}},
 	}
-	for _, key := range []resource.Key{{Namespace: "site", Name: "x"}, {Namespace: "site-x", Name: "token-x-hash"}, {Namespace: "site-x", Name: profile.IgnitionCASecret}} {
+	for _, key := range []resource.Key{{Namespace: "site", Name: "x"}, {Namespace: "site-x", Name: "token-x-hash"}, {Namespace: "site-x", Name: boottemplate.CASecret}} {
 		objects = append(objects, &corev1.Secret{ObjectMeta: resource.Meta(key, nil), Data: map[string][]byte{"password": {'x'}, "token": {'x'}, "tls.crt": {'x'}}})
 	}
 

@@ -53,16 +53,9 @@ func (t Target) Inspect(live *corev1.ConfigMap, token []byte) (whole, fresh bool
 	return whole, whole && live.Annotations[annotationToken] == resource.Digest(string(token))
 }
 
-// Check says why DPF would not use the template of that name. templates are all those in DPF's namespace.
-func (t Target) Check(ours resource.Key, configs []*dpf.DPFOperatorConfig, templates []*metav1.PartialObjectMetadata) *resource.Problem {
+// Rivals names the templates beside ours that DPF would pick too.
+func (t Target) Rivals(ours resource.Key, templates []*metav1.PartialObjectMetadata) *resource.Problem {
 	var problems []*resource.Problem
-	for _, config := range configs {
-		if !config.Spec.ProvisioningController.EnableDynamicBFCFGTemplates {
-			problems = append(problems, resource.Blocked(v1alpha1.ReasonDPFMisconfigured,
-				"DPF would ignore the boot template, and flash DPUs that never join; set spec.provisioningController.enableDynamicBFCFGTemplates to true in %s.",
-				resource.Describe(config)))
-		}
-	}
 	for _, template := range templates {
 		if resource.KeyOf(template) != ours && t.Picks(template) {
 			problems = append(problems, resource.Blocked(v1alpha1.ReasonBootTemplateConflict,

@@ -10,14 +10,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/boottemplate"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/dpf"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/resource"
-)
-
-// Annotations on a boot template, by which it is known to be whole and fresh.
-const (
-	annotationContent = "dpfhcp.io/content-digest"
-	annotationToken   = "dpfhcp.io/token-digest"
 )
 
 // defaultMTU is what DPF's CRD adds to a chain that gives none.
@@ -154,32 +149,13 @@ func (b *Builder) password(password string) resource.Desired {
 
 // BootTemplate builds the ConfigMap that DPF picks for the DPUs of this revision. It notes which token the ignition came with.
 func (b *Builder) BootTemplate(content string, token []byte) resource.Desired {
-	template := &corev1.ConfigMap{ObjectMeta: b.meta(b.name(bootTemplateInfix + b.Revision))}
-	template.Labels[dpf.LabelBootTemplate] = "true"
-	template.Annotations = labels.Merge(b.templateMatch(), labels.Set{annotationContent: resource.Digest(content), annotationToken: resource.Digest(string(token))})
-	return resource.Want(template, func(template *corev1.ConfigMap) { put(&template.Data, dpf.BootTemplateKey, content) })
+	return b.target().ConfigMap(b.meta(b.name(bootTemplateInfix+b.Revision)), content, token)
 }
 
-func (b *Builder) templateMatch() labels.Set {
-	match := labels.Set{}
-	for part, key := range map[string]resource.Key{
-		"cluster": b.cluster, "bfb": {Namespace: b.namespace, Name: b.bfbName()}, "dpuflavor": {Namespace: b.namespace, Name: b.flavorName()},
-	} {
-		start := dpf.LabelBootTemplate + "-" + part
-		match[start+"-name"], match[start+"-namespace"] = key.Name, key.Namespace
+func (b *Builder) target() boottemplate.Target {
+	return boottemplate.Target{
+		Cluster: b.cluster, BFB: resource.Key{Namespace: b.namespace, Name: b.bfbName()}, Flavor: resource.Key{Namespace: b.namespace, Name: b.flavorName()},
 	}
-	return match
-}
-
-// picks says whether DPF would pick a ConfigMap for the DPUs of this revision.
-func (b *Builder) picks(template metav1.Object) bool {
-	return template.GetLabels()[dpf.LabelBootTemplate] == "true" && labels.ValidatedSetSelector(b.templateMatch()).Matches(labels.Set(template.GetAnnotations()))
-}
-
-// inspectBootTemplate says whether a live template is as it was published, and whether its ignition came with this token.
-func (b *Builder) inspectBootTemplate(live *corev1.ConfigMap, token []byte) (whole, fresh bool) {
-	whole = live != nil && b.picks(live) && live.Annotations[annotationContent] == resource.Digest(live.Data[dpf.BootTemplateKey])
-	return whole, whole && live.Annotations[annotationToken] == resource.Digest(string(token))
 }
 
 func put[V any](into *map[string]V, key string, value V) {

@@ -137,8 +137,8 @@ func TestABootTemplateIsKnownToBeWholeAndFresh(t *testing.T) {
 		{`{"metadata":{"labels":null}}`, "token", false, false},
 		{`{"metadata":{"annotations":{"provisioning.dpu.nvidia.com/bfcfg-template-cluster-namespace":"other"}}}`, "token", false, false},
 	} {
-		whole, fresh := built.inspectBootTemplate(patched(t, template, test.patch).(*corev1.ConfigMap), []byte(test.token))
+		whole, fresh := built.target().Inspect(patched(t, template, test.patch).(*corev1.ConfigMap), []byte(test.token))
 		assert.Equal(t, []bool{test.whole, test.fresh}, []bool{whole, fresh}, test.patch)
 	}
-	assert.False(t, build(sample(t, "profile.yaml"), "two").picks(template))
+	assert.False(t, build(sample(t, "profile.yaml"), "two").target().Picks(template))
 }

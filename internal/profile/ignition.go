@@ -6,16 +6,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/boottemplate"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/bridge"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/resource"
-)
-
-// Names that HyperShift defines.
-const (
-	AnnotationConfigVersion = boottemplate.AnnotationConfigVersion
-	IgnitionCASecret        = boottemplate.CASecret
-	TokenPrefix             = "token-"
 )
 
 // loadIgnition finds where the ignition is served, and gives its version. That follows an upgrade,

@@ -134,7 +134,7 @@ func (s *Snapshot) BootTemplateState() (whole, fresh bool) {
 	if s.NoIgnition != nil || resource.Terminating(live) {
 		return false, false
 	}
-	return s.Build.inspectBootTemplate(live, s.Ignition.Token)
+	return s.Build.target().Inspect(live, s.Ignition.Token)
 }
 
 // setApplied says that a DPU which DPF makes now gets this revision. Behind a DPUDeployment, that takes DPF a moment.

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/boottemplate"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/bridge"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/dpf"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/hypershift"
@@ -47,12 +48,12 @@ func newSite(t *testing.T) *site {
 	})
 	resource.SetCondition(&parent.Status.Progress, 0, v1alpha1.ConditionReady, true, v1alpha1.ReasonAsExpected, "")
 	pool := &hypershift.NodePool{ObjectMeta: named("site", "pool")}
-	pool.Annotations = map[string]string{AnnotationConfigVersion: "hash"}
+	pool.Annotations = map[string]string{boottemplate.AnnotationConfigVersion: "hash"}
 	s.add(parent, pool,
 		&hypershift.HostedCluster{ObjectMeta: named("site", "hosted"), Status: hypershift.Status{IgnitionEndpoint: "ignition.example.com"}},
 		&dpf.DPUCluster{ObjectMeta: resource.Meta(clusterKey, nil)},
 		&corev1.Secret{ObjectMeta: named("site-hosted", "token-pool-hash"), Data: map[string][]byte{"token": []byte("token")}},
-		&corev1.Secret{ObjectMeta: named("site-hosted", IgnitionCASecret), Data: map[string][]byte{corev1.TLSCertKey: []byte("ca")}},
+		&corev1.Secret{ObjectMeta: named("site-hosted", boottemplate.CASecret), Data: map[string][]byte{corev1.TLSCertKey: []byte("ca")}},
 		&corev1.Secret{ObjectMeta: named("site", "dpu-bmc"), Data: map[string][]byte{"password": []byte("marker")}},
 	)
 	s.saveTemplate(cleanTemplate)

@@ -123,7 +123,7 @@ func (s *Snapshot) checkBootTemplates() *resource.Problem {
 		}
 	}
 	for _, template := range s.bootTemplates {
-		if resource.KeyOf(template) != s.BootTemplate.Want.Key() && s.Build.picks(template) {
+		if resource.KeyOf(template) != s.BootTemplate.Want.Key() && s.Build.target().Picks(template) {
 			problems = append(problems, resource.Blocked(v1alpha1.ReasonBootTemplateConflict,
 				"%s is a boot template for the same cluster, image and flavor, and DPF needs exactly one; delete it.", resource.Describe(template)))
 		}

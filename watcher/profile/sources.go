@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -16,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/boottemplate"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/bridge"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/dpf"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/hypershift"
@@ -66,10 +66,7 @@ func Setup(c *watcher.Controller[*v1alpha1.DPUProfile]) {
 			Predicate: watcher.Changed(func(before, after *hypershift.HostedCluster) bool {
 				return before.Status.IgnitionEndpoint != after.Status.IgnitionEndpoint
 			})},
-		watcher.Source{Object: &hypershift.NodePool{}, Map: ofBridge,
-			Predicate: watcher.Changed(func(before, after *hypershift.NodePool) bool {
-				return before.Annotations[profile.AnnotationConfigVersion] != after.Annotations[profile.AnnotationConfigVersion]
-			})},
+		watcher.Source{Object: &hypershift.NodePool{}, Map: ofBridge, Predicate: watcher.Changed(boottemplate.PoolChanged)},
 		watcher.Source{Object: &corev1.Secret{}, Map: func(secret client.Object) []string { return ofControlPlane(c.Cache, secret) }},
 		watcher.Source{Object: &corev1.ConfigMap{}, Map: func(configMap client.Object) []string {
 			if configMap.GetNamespace() != inDPF {
@@ -120,7 +117,7 @@ func ofBridge(object client.Object) []string {
 
 // ofControlPlane maps the ignition's token and CA to their bridge.
 func ofControlPlane(cache *watcher.Cache, secret client.Object) (references []string) {
-	if name := secret.GetName(); name != profile.IgnitionCASecret && !strings.HasPrefix(name, profile.TokenPrefix) {
+	if !boottemplate.IsInput(secret) {
 		return nil
 	}
 	for _, one := range watcher.Indexed[*v1alpha1.DPFHCPBridge](cache, controlPlaneIndex, secret.GetNamespace()) {
