@@ -51,7 +51,17 @@ type DPUDeviceList struct {
 type DPUNode struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
-	Spec              DPUNodeSpec `json:"spec"`
+	Spec              DPUNodeSpec   `json:"spec"`
+	Status            DPUNodeStatus `json:"status,omitzero"`
+}
+
+// RebootPowerCycle is the reboot method in which the DPUs' BMCs must lose power too.
+const RebootPowerCycle = "PowerCycle"
+
+// DPUNodeStatus is a DPUNode's status.
+type DPUNodeStatus struct {
+	// RebootMethod is the strongest that the rebooting DPUs ask for. It lingers afterwards, and DPF 26.4 has none.
+	RebootMethod string `json:"rebootMethod,omitempty"`
 }
 
 // DPUNodeSpec is a DPUNode's spec.

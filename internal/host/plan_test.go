@@ -240,10 +240,10 @@ func TestARetryConfirmsARepairButNotDuringARestore(t *testing.T) {
 
 func TestOnlyTheLastRequestsAreRemembered(t *testing.T) {
 	var state State
-	for i := range servedKept + 1 {
+	for i := range 500 + 1 {
 		state.Serve(v1alpha1.AnnotationRetry, strconv.Itoa(i))
 	}
-	require.Len(t, state.Served, servedKept)
+	require.Len(t, state.Served, 500)
 	require.False(t, state.HasServed(v1alpha1.AnnotationRetry, "0"))
 	require.True(t, state.HasServed(v1alpha1.AnnotationRetry, "1"))
 	require.False(t, state.HasServed(v1alpha1.AnnotationReprovision, "1"))

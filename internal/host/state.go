@@ -3,7 +3,6 @@ package host
 
 import (
 	"encoding/json"
-	"slices"
 	"strconv"
 	"time"
 
@@ -39,7 +38,7 @@ type State struct {
 	Reprovision string `json:"reprovision,omitempty"`
 	RolloutID   string `json:"turn,omitempty"`
 	// Served identifies the last values of the reprovision and retry annotations that were acted on, which an old manifest may bring back.
-	Served []string `json:"served,omitempty"`
+	Served resource.Served `json:"served,omitempty"`
 	// Replace are the DPUs that are yet to be deleted, after the DPUNode has moved to the set MoveTo, if any.
 	Replace []types.UID `json:"replace,omitempty"`
 	MoveTo  string      `json:"moveTo,omitempty"`
@@ -56,22 +55,17 @@ type Disruption struct {
 	ErrorRetries int       `json:"errorRetries,omitempty"`
 }
 
-// servedKept bounds the size of the state.
-const servedKept = 100
-
 // ReadState gives a host's applied state.
 func ReadState(host *v1alpha1.DPUHost) (State, error) { return resource.ReadState[State](host) }
 
 // HasServed says that a value of a request annotation has been acted on before.
 func (s *State) HasServed(annotation, value string) bool {
-	return slices.Contains(s.Served, resource.Digest(annotation, value))
+	return s.Served.Has(annotation, value)
 }
 
 // Serve remembers a value of a request annotation as acted on.
 func (s *State) Serve(annotation, value string) {
-	if value != "" && !s.HasServed(annotation, value) {
-		s.Served = slices.Concat(s.Served[max(0, len(s.Served)-servedKept+1):], []string{resource.Digest(annotation, value)})
-	}
+	s.Served = s.Served.With(annotation, value)
 }
 
 // ServeReprovision makes a value the last request to reprovision that was acted on.

@@ -61,6 +61,9 @@ func Start(ctx context.Context, l *lab.Lab, pause time.Duration) (d *Datacenter,
 	if d.Ignition, err = ignition.Start(ctx, l); err != nil {
 		return nil, err
 	}
+	if err := provisioner.AddRebootMethod(ctx, l.Client); err != nil {
+		return nil, err
+	}
 	if d.DPF, err = provisioner.Start(ctx, l, pause); err != nil {
 		return nil, err
 	}

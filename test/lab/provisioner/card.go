@@ -22,6 +22,8 @@ type Behavior struct {
 	// NoReboot skips Rebooting, and ExtraReboots repeats it, as a switch from NIC mode does.
 	NoReboot     bool
 	ExtraReboots int
+	// RebootMethod is what the DPU's agent asks for, such as SystemLevelReset or PowerCycle. Without it the DPUNode names none.
+	RebootMethod string
 	// IgnoreHold leaves Node Effect without a release.
 	IgnoreHold bool
 	// Unmarked withholds the mark that says that the DPU waits for the reboot.

@@ -123,6 +123,9 @@ func (h host) syncReboot(ctx context.Context) error {
 			waiting = append(waiting, d)
 		}
 	}
+	if err := h.publishRebootMethod(ctx, waiting); err != nil {
+		return err
+	}
 	_, present := h.node.GetAnnotations()[RebootAnnotation]
 	switch {
 	case h.asked && !present:
@@ -150,6 +153,23 @@ func (h host) syncReboot(ctx context.Context) error {
 		}
 		d.marked, d.markedAt = true, time.Now()
 		h.withCard(serialOf(d.object), func(c *card) { c.requests++ })
+	}
+	return nil
+}
+
+// publishRebootMethod names the strongest method of the DPUs that wait. It stays until the host has no DPU.
+func (h host) publishRebootMethod(ctx context.Context, waiting []dpu) error {
+	has, method := standin.Text(h.node, "status", "rebootMethod"), ""
+	for _, d := range waiting {
+		if asked := d.card.behavior.RebootMethod; method == "" || asked == "PowerCycle" {
+			method = asked
+		}
+	}
+	switch {
+	case has != "" && len(h.ownDPUs()) == 0:
+		return h.nodes.setStatus(ctx, h.node, fields{"rebootMethod": nil})
+	case method != "" && method != has:
+		return h.nodes.setStatus(ctx, h.node, fields{"rebootMethod": method})
 	}
 	return nil
 }

@@ -19,7 +19,11 @@ spec:
           x-kubernetes-validations:
             - {rule: self.metadata.name.size() <= 48, message: the name is longer than 48 characters}
           properties:
-            status: {type: object, x-kubernetes-preserve-unknown-fields: true}
+            status:
+              type: object
+              x-kubernetes-preserve-unknown-fields: true
+              properties:
+                rebootMethod: {type: string}
             spec:
               type: object
               properties:
