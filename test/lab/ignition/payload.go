@@ -9,13 +9,13 @@ import (
 	"io"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
-
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/standin"
 )
 
 const (
 	machineConfigPath = "/etc/ignition-machine-config-encapsulated.json"
+	servedConfigPath  = "/etc/mcs-machine-config-content.json"
 	contentsPath      = "/etc/lab/contents.json"
 )
 
@@ -24,7 +24,8 @@ type Contents struct {
 	// Endpoint is the hosted API's host and port.
 	Endpoint string
 	Release  string
-	OSImage  string
+	// OSImage is the one that the first boot moves to. Find gives it only if both of the MachineConfig's copies name it.
+	OSImage string `json:"-"`
 	// PullSecret and SSHKey are the names of the HostedCluster's Secrets.
 	PullSecret, SSHKey string
 	// Credential stands for the join credential. It must reach no log or history.
@@ -34,33 +35,29 @@ type Contents struct {
 // Credential starts every token and every Contents.Credential.
 const Credential = "ignition-credential-"
 
-func (c Contents) payload(padding string) ([]byte, error) {
-	file := func(path, text string) standin.Fields {
-		return standin.Fields{"path": path, "mode": 0o600, "overwrite": true, "contents": standin.Fields{"source": "data:," + url.PathEscape(text)}}
-	}
-	machineConfig, err := json.Marshal(standin.Fields{
-		"apiVersion": "machineconfiguration.openshift.io/v1", "kind": "MachineConfig",
-		"metadata": standin.Fields{"name": "rendered-worker"}, "spec": standin.Fields{"osImageURL": c.OSImage},
-	})
-	if err != nil {
-		return nil, err
-	}
+// payload is laid out as the machine-config server's is: the rendered MachineConfig's own files, then that
+// MachineConfig again in two files, once whole and once without its config. Both name the image.
+func (c Contents) payload(b Behavior) ([]byte, error) {
 	contents, err := json.Marshal(c)
 	if err != nil {
 		return nil, err
 	}
-	return json.Marshal(standin.Fields{
-		"ignition": standin.Fields{"version": "3.2.0"},
-		"storage": standin.Fields{"files": []standin.Fields{
-			file(machineConfigPath, string(machineConfig)), file(contentsPath, string(contents)),
-			// Real payloads are larger than DPF's limit until they are compressed.
-			file("/etc/lab/padding", strings.Repeat("filler", 30_000)+padding),
-		}},
-		"systemd": standin.Fields{"units": []standin.Fields{
-			// Real units hold Go template syntax, which DPF must never see.
-			{"name": "probe.service", "contents": "[Service]\nExecStart=/usr/bin/podman inspect --format '{{.State.Running}}' probe\n"},
-		}},
-	})
+	image, _ := json.Marshal(c.OSImage)
+	machineConfig := func(path, escapedConfig string) json.RawMessage {
+		head := `{"apiVersion":"machineconfiguration.openshift.io/v1","kind":"MachineConfig","metadata":{"name":"rendered-worker"},"spec":{"osImageURL":` + string(image)
+		return file(path, escape(head+`,"config":`)+escapedConfig+escape("}}"))
+	}
+	base := realBase()
+	if b.Small {
+		base = newBase(0, 0)
+	}
+	files := append(slices.Clip(base.files),
+		file(contentsPath, escape(string(contents))),
+		machineConfig(servedConfigPath, base.escaped), machineConfig(machineConfigPath, escape(`{"ignition":{"version":"3.2.0"}}`)))
+	if b.Padding > 0 {
+		files = append(files, file("/etc/lab/padding", noise(b.Padding)))
+	}
+	return config(files, base.units), nil
 }
 
 var base64Run = regexp.MustCompile(`[A-Za-z0-9+/]{200,}={0,2}`)
@@ -96,11 +93,17 @@ func parse(payload []byte) (contents Contents, found bool) {
 	if json.Unmarshal(payload, &config) != nil {
 		return contents, false
 	}
+	texts := map[string][]byte{}
 	for _, file := range config.Storage.Files {
-		if file.Path == contentsPath {
-			text, err := url.PathUnescape(strings.TrimPrefix(file.Contents.Source, "data:,"))
-			found = err == nil && json.Unmarshal([]byte(text), &contents) == nil
+		if slices.Contains([]string{contentsPath, machineConfigPath, servedConfigPath}, file.Path) {
+			text, _ := url.PathUnescape(strings.TrimPrefix(file.Contents.Source, "data:,"))
+			texts[file.Path] = []byte(text)
 		}
 	}
+	var first, served struct{ Spec struct{ OSImageURL string } }
+	if json.Unmarshal(texts[machineConfigPath], &first) == nil && json.Unmarshal(texts[servedConfigPath], &served) == nil && first == served {
+		contents.OSImage = first.Spec.OSImageURL
+	}
+	found = json.Unmarshal(texts[contentsPath], &contents) == nil
 	return contents, found
 }

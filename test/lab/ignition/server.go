@@ -1,6 +1,7 @@
 // Package ignition stands in for HyperShift's ignition server and for the tokens
 // that it keeps for each NodePool. It keeps the awkward parts: a new token is at
-// first answered with 511, and superseded tokens linger and serve the old payload.
+// first answered with 511, superseded tokens linger and serve the old payload, and
+// a token keeps the release with which it was made for as long as the version stays.
 package ignition
 
 import (
@@ -11,6 +12,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab"
@@ -25,6 +27,10 @@ type Behavior struct {
 	IgnoreOverride bool
 	// Padding is how many bytes that do not compress are added to the payload.
 	Padding int
+	// Small leaves out the bulk of a real payload, so that a template with it fits in 128 KiB.
+	Small bool
+	// Silent takes each request and never answers it.
+	Silent bool
 	// TokenAge is how old a token claims to be when it is issued.
 	TokenAge time.Duration
 
@@ -39,15 +45,21 @@ type Server struct {
 
 	hostedClusters, nodePools standin.Cache
 
-	mu        sync.Mutex
-	behaviors map[standin.Key]Behavior
+	// AllSmall is Behavior.Small for every cluster.
+	AllSmall atomic.Bool
+
+	mu sync.Mutex
+	// unanswered counts the requests that a silent server has taken.
+	unanswered map[standin.Key]int
+	behaviors  map[standin.Key]Behavior
 	// clusters is keyed by the endpoint's host name.
 	clusters map[string]*cluster
 }
 
 // Start gives every HostedCluster of a lab an ignition endpoint, which the lab's proxy routes.
 func Start(ctx context.Context, l *lab.Lab) (*Server, error) {
-	s := &Server{lab: l, behaviors: map[standin.Key]Behavior{}, clusters: map[string]*cluster{}}
+	s := &Server{lab: l, behaviors: map[standin.Key]Behavior{}, unanswered: map[standin.Key]int{}, clusters: map[string]*cluster{}}
+	s.AllSmall.Store(true)
 	address, stopServing, err := standin.ServeTLS(&tls.Config{GetCertificate: s.certificate}, http.HandlerFunc(s.serve))
 	if err != nil {
 		return nil, err
@@ -85,6 +97,13 @@ func (s *Server) Fetches(key standin.Key) int {
 	return 0
 }
 
+// Unanswered counts the requests for a cluster that came while it was Silent.
+func (s *Server) Unanswered(key standin.Key) int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.unanswered[key]
+}
+
 func (s *Server) certificate(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -110,6 +129,10 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	contents, behavior, cached := s.lookUp(r.TLS.ServerName, string(value))
+	if behavior.Silent {
+		<-r.Context().Done()
+		return
+	}
 	if !cached {
 		http.Error(w, "Token not found", http.StatusNetworkAuthenticationRequired)
 		return
@@ -117,7 +140,8 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	if behavior.IgnoreOverride {
 		contents.OSImage = releaseOSImage
 	}
-	payload, err := contents.payload(noise(behavior.Padding))
+	behavior.Small = behavior.Small || s.AllSmall.Load()
+	payload, err := contents.payload(behavior)
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusInternalServerError)
 		return
@@ -131,6 +155,10 @@ func (s *Server) lookUp(host, value string) (_ Contents, _ Behavior, cached bool
 	c := s.clusters[host]
 	if c == nil || c.tokens[value] == nil {
 		return Contents{}, Behavior{}, false
+	}
+	if s.behaviors[c.key].Silent {
+		s.unanswered[c.key]++
+		return Contents{}, s.behaviors[c.key], false
 	}
 	token := c.tokens[value]
 	token.requests++

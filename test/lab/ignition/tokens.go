@@ -1,6 +1,8 @@
 package ignition
 
 import (
+	"bytes"
+	"compress/gzip"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -147,21 +149,23 @@ func (s *Server) putSecret(ctx context.Context, c *cluster, name string, annotat
 
 // syncToken writes the token of a NodePool's present inputs, and only then names it on the NodePool.
 func (s *Server) syncToken(ctx context.Context, c *cluster, hc, pool *unstructured.Unstructured) error {
-	contents, err := s.contents(ctx, hc, pool)
+	contents, rawConfig, err := s.contents(ctx, hc, pool)
 	if err != nil {
 		return err
 	}
 	s.mu.Lock()
 	behavior := s.behaviors[c.key]
 	s.mu.Unlock()
-	hash := fmt.Sprintf("%.4x", sha256.Sum256(fmt.Append(nil, contents)))
+	version, hashed := standin.Text(pool, "status", "version"), contents
+	hashed.Release = version
+	hash := fmt.Sprintf("%.4x", sha256.Sum256(fmt.Append(nil, hashed)))
 	name := "token-" + pool.GetName() + "-" + hash
 
 	if old := c.current[pool.GetName()]; old == nil || old.secret != name || old.rotations != behavior.rotations {
 		next := &token{value: Credential + rand.Text(), secret: name, rotations: behavior.rotations, contents: contents}
-		data := map[string][]byte{"token": []byte(next.value), "release": []byte(contents.Release)}
+		data := map[string][]byte{"token": []byte(next.value), "release": []byte(contents.Release), "release-version": []byte(version), "config": pack(rawConfig)}
 		if old != nil && old.secret == name {
-			data["old_token"] = []byte(old.value)
+			next.contents, data["release"], data["old_token"] = old.contents, []byte(old.contents.Release), []byte(old.value)
 		} else if old != nil {
 			expiry := standin.Fields{prefix + "ignition-token-expiration-timestamp": time.Now().Add(lingersFor).Format(time.RFC3339)}
 			key := standin.Key{Namespace: hypershift.ControlPlaneNamespace(c.key), Name: old.secret}
@@ -190,7 +194,16 @@ func (s *Server) syncToken(ctx context.Context, c *cluster, hc, pool *unstructur
 	return client.IgnoreNotFound(err)
 }
 
-func (s *Server) contents(ctx context.Context, hc, pool *unstructured.Unstructured) (Contents, error) {
+// pack is how a token's Secret holds the NodePool's config.
+func pack(text string) []byte {
+	var packed bytes.Buffer
+	writer, _ := gzip.NewWriterLevel(&packed, gzip.HuffmanOnly) // The level is valid, and a buffer takes every write.
+	_, _ = writer.Write([]byte(text))
+	_ = writer.Close()
+	return base64.StdEncoding.AppendEncode(nil, packed.Bytes())
+}
+
+func (s *Server) contents(ctx context.Context, hc, pool *unstructured.Unstructured) (_ Contents, rawConfig string, _ error) {
 	port, _, _ := unstructured.NestedInt64(hc.Object, "status", "controlPlaneEndpoint", "port")
 	contents := Contents{
 		Endpoint: net.JoinHostPort(standin.Text(hc, "status", "controlPlaneEndpoint", "host"), fmt.Sprint(port)),
@@ -203,15 +216,16 @@ func (s *Server) contents(ctx context.Context, hc, pool *unstructured.Unstructur
 		var configMap corev1.ConfigMap
 		key := standin.Key{Namespace: pool.GetNamespace(), Name: fmt.Sprint(ref.(standin.Fields)["name"])}
 		if err := s.lab.Client.Get(ctx, key, &configMap); err != nil {
-			return contents, err
+			return contents, "", err
 		}
 		var machineConfig struct{ Spec struct{ OSImageURL string } }
 		if err := yaml.Unmarshal([]byte(configMap.Data["config"]), &machineConfig); err != nil {
-			return contents, err
+			return contents, "", err
 		}
+		rawConfig += configMap.Data["config"] + "---\n"
 		if image := machineConfig.Spec.OSImageURL; image != "" {
 			contents.OSImage = image
 		}
 	}
-	return contents, nil
+	return contents, rawConfig, nil
 }
