@@ -28,6 +28,7 @@ const (
 	AcknowledgeReboot     = "AcknowledgeReboot"
 	RecordReprovision     = "RecordReprovision"
 	ReplaceDPUs           = "ReplaceDPUs"
+	UpdateDPUDevices      = "UpdateDPUDevices"
 	ConfirmRepair         = "ConfirmRepair"
 	WaitForResume         = "WaitForResume"
 	WaitForLateHostWrites = "WaitForLateHostWrites"

@@ -10,6 +10,7 @@ import (
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/activities/step"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/host"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/redfish"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/resource"
 )
 
@@ -51,11 +52,33 @@ func (s *scope) claimHardware(ctx context.Context) (step.Result, error) {
 	}
 
 	if bmc := s.Host.Spec.BMC; bmc != nil {
-		claims = append(claims, host.SystemClaim(bmc.Address, s.State.System))
+		claims = append(claims, host.SystemClaim(bmc.Address, s.State.System), host.UUIDClaim(s.State.UUID))
 	}
 	// The spec may have named another BMC before.
 	_, err = s.writer().Delete(ctx, slices.DeleteFunc(held, func(lease client.Object) bool {
 		return lease.GetLabels()[labelSlotIn] != "" || slices.ContainsFunc(claims, func(one resource.Claim) bool { return one.LeaseName() == lease.GetName() })
 	})...)
 	return step.Done("No other host has these DPUs or this BMC, and the DPUCluster has room."), err
+}
+
+// claimSystem makes sure that no other host has the system that a BMC has reported, under any name.
+func (s *scope) claimSystem(ctx context.Context, address string, system *redfish.System) error {
+	claims := []resource.Claim{host.SystemClaim(address, system.ID)}
+	if system.UUID != "" {
+		claims = append(claims, host.UUIDClaim(system.UUID))
+	}
+	free, err := s.checkClaims(ctx, claims...)
+	if err == nil {
+		err = s.Claims().Take(ctx, s.Client, free...)
+	}
+	if err == nil && s.State.UUID != "" && s.State.UUID != host.NoUUID && s.State.UUID != system.UUID {
+		var former []resource.ClaimState
+		if former, err = s.Claims().Check(ctx, s.Client, host.UUIDClaim(s.State.UUID)); err == nil {
+			_, err = s.writer().Delete(ctx, former[0].Lease)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return s.save(ctx, func(state *host.State) { state.System, state.UUID = system.ID, cmp.Or(system.UUID, host.NoUUID) })
 }

@@ -74,7 +74,6 @@ func (m *memory) retry(ctx context.Context, run *step.Run[*v1alpha1.DPUHost]) er
 	if err != nil || !run.Call.Requests.Retry && s.State.HasServed(v1alpha1.AnnotationRetry, asked) {
 		return err
 	}
-	m.logins.end(s.State.Rejected, nil)
 	return s.save(ctx, func(state *host.State) { *state = s.Retried() })
 }
 

@@ -29,4 +29,8 @@ const (
 	ReasonRequestInvalid            = "RequestInvalid"
 	ReasonPaused                    = "Paused"
 	ReasonOutdated                  = "Outdated"
+	ReasonDPUDeviceNotReady         = "DPUDeviceNotReady"
+	ReasonNodeLabelsInvalid         = "NodeLabelsInvalid"
+	// ReasonQueued is a wait for other hosts to finish, which no deadline bounds.
+	ReasonQueued = "Queued"
 )

@@ -54,17 +54,29 @@ type DPUHostSpec struct {
 	// +optional
 	BMC *HostBMC `json:"bmc,omitempty"`
 
-	// DPUs are the server's DPUs. Their serial numbers are immutable, and no two hosts may share one.
+	// DPUs are the server's DPUs. No two hosts may share a serial number or a bmcAddress.
+	// A new serial number in the place of an old one replaces that card, and no other is reflashed.
 	// +listType=atomic
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=16
 	// +kubebuilder:validation:XValidation:rule="self.all(a, self.exists_one(b, a.serialNumber.lowerAscii() == b.serialNumber.lowerAscii()))",message="a serial number is listed twice"
 	// +kubebuilder:validation:XValidation:rule="self.all(a, self.exists_one(b, a.bmcAddress == b.bmcAddress))",message="two DPUs have the same bmcAddress"
-	// +kubebuilder:validation:XValidation:rule="self.size() == oldSelf.size() && self.all(a, oldSelf.exists(b, a.serialNumber == b.serialNumber))",message="the serial numbers are immutable; to add, remove or replace a DPU, delete the DPUHost and apply it again"
+	// +kubebuilder:validation:XValidation:rule="self.size() == oldSelf.size()",message="the number of DPUs is immutable; to add or remove one, delete the DPUHost and apply it again"
 	DPUs []HostDPU `json:"dpus"`
 
+	// BMCFactoryResetPolicy says whether DPF, from 26.8, resets each DPU's own BMC when it first meets it.
+	// A reset erases the BMC's accounts and network settings, a static address included.
+	// +optional
+	// +kubebuilder:default=Never
+	BMCFactoryResetPolicy BMCFactoryResetPolicy `json:"bmcFactoryResetPolicy,omitempty"`
+
+	// NodeLabels go on the DPUs' Nodes in the hosted cluster, beside the profile's. A change reflashes nothing. They need DPF 26.8.
+	// +optional
+	// +kubebuilder:validation:MaxProperties=64
+	NodeLabels map[string]string `json:"nodeLabels,omitempty"`
+
 	// Maintenance says who allows the host to be disrupted. With Manual, a person does,
-	// each time, with the annotation dpfhcp.io/allow-maintenance.
+	// each time and before its deletion too, with the annotation dpfhcp.io/allow-maintenance.
 	// +optional
 	// +kubebuilder:default=Automatic
 	Maintenance MaintenancePolicy `json:"maintenance,omitempty"`
@@ -97,6 +109,16 @@ type HostDPU struct {
 	// +kubebuilder:validation:XValidation:rule="isIP(self) && ip(self).family() == 4",message="bmcAddress must be an IPv4 address, because DPF takes no other"
 	BMCAddress string `json:"bmcAddress"`
 }
+
+// BMCFactoryResetPolicy says when DPF resets a DPU's BMC to its factory defaults.
+// +kubebuilder:validation:Enum=Never;OnInitialization
+type BMCFactoryResetPolicy string
+
+// The factory reset policies.
+const (
+	BMCFactoryResetNever            BMCFactoryResetPolicy = "Never"
+	BMCFactoryResetOnInitialization BMCFactoryResetPolicy = "OnInitialization"
+)
 
 // MaintenancePolicy says who allows a host to be disrupted.
 // +kubebuilder:validation:Enum=Automatic;Manual

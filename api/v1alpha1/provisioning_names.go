@@ -6,7 +6,7 @@ const (
 	LabelProfileName      = "dpfhcp.io/profile-name"
 	LabelHostNamespace    = "dpfhcp.io/host-namespace"
 	LabelHostName         = "dpfhcp.io/host-name"
-	// LabelDPUSet, on a DPUNode, names the DPUSet or DPUDeployment that selects it.
+	// LabelDPUSet, on a DPUNode, names the DPUSet or DPUDeployment that selects it. It is "queued" until the host may install.
 	LabelDPUSet = "dpfhcp.io/dpu-set"
 	// LabelProfilePrefix, with a profile's ID after it, marks the one DPUCluster in which that profile's DPUs may land.
 	LabelProfilePrefix = "profile.dpfhcp.io/"
@@ -23,6 +23,8 @@ const (
 	AnnotationAllowMaintenance = "dpfhcp.io/allow-maintenance"
 	// AnnotationRebooted, set to a host's status.reboot.request, says that a person has power-cycled it and that it is on.
 	AnnotationRebooted = "dpfhcp.io/rebooted"
+	// AnnotationForceDelete, set to a host's UID, makes its deletion end even if DPF cannot clean up after its DPUs.
+	AnnotationForceDelete = "dpfhcp.io/force-delete"
 	// AnnotationRolloutTurn is how a profile's rollout tells a host that its turn has come.
 	AnnotationRolloutTurn = "dpfhcp.io/rollout-turn"
 )

@@ -372,6 +372,13 @@ func (in *DPUHostSpec) DeepCopyInto(out *DPUHostSpec) {
 		*out = make([]HostDPU, len(*in))
 		copy(*out, *in)
 	}
+	if in.NodeLabels != nil {
+		in, out := &in.NodeLabels, &out.NodeLabels
+		*out = make(map[string]string, len(*in))
+		for key, val := range *in {
+			(*out)[key] = val
+		}
+	}
 	out.Timing = in.Timing
 }
 

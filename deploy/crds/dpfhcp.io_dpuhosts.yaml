@@ -122,9 +122,19 @@ spec:
                 - address
                 - credentialsSecretRef
                 type: object
+              bmcFactoryResetPolicy:
+                default: Never
+                description: |-
+                  BMCFactoryResetPolicy says whether DPF, from 26.8, resets each DPU's own BMC when it first meets it.
+                  A reset erases the BMC's accounts and network settings, a static address included.
+                enum:
+                - Never
+                - OnInitialization
+                type: string
               dpus:
-                description: DPUs are the server's DPUs. Their serial numbers are
-                  immutable, and no two hosts may share one.
+                description: |-
+                  DPUs are the server's DPUs. No two hosts may share a serial number or a bmcAddress.
+                  A new serial number in the place of an old one replaces that card, and no other is reflashed.
                 items:
                   description: HostDPU is one DPU of a server.
                   properties:
@@ -159,19 +169,26 @@ spec:
                     == b.serialNumber.lowerAscii()))
                 - message: two DPUs have the same bmcAddress
                   rule: self.all(a, self.exists_one(b, a.bmcAddress == b.bmcAddress))
-                - message: the serial numbers are immutable; to add, remove or replace
-                    a DPU, delete the DPUHost and apply it again
-                  rule: self.size() == oldSelf.size() && self.all(a, oldSelf.exists(b,
-                    a.serialNumber == b.serialNumber))
+                - message: the number of DPUs is immutable; to add or remove one,
+                    delete the DPUHost and apply it again
+                  rule: self.size() == oldSelf.size()
               maintenance:
                 default: Automatic
                 description: |-
                   Maintenance says who allows the host to be disrupted. With Manual, a person does,
-                  each time, with the annotation dpfhcp.io/allow-maintenance.
+                  each time and before its deletion too, with the annotation dpfhcp.io/allow-maintenance.
                 enum:
                 - Automatic
                 - Manual
                 type: string
+              nodeLabels:
+                additionalProperties:
+                  type: string
+                description: NodeLabels go on the DPUs' Nodes in the hosted cluster,
+                  beside the profile's. A change reflashes nothing. They need DPF
+                  26.8.
+                maxProperties: 64
+                type: object
               paused:
                 description: Paused stops all work on the host but its deletion. A
                   power cycle that has begun is finished first.

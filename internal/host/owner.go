@@ -23,6 +23,10 @@ const nodeRoom = 32
 const (
 	claimBMC    = "bmc"
 	claimSerial = "serial"
+	claimDPUBMC = "dpubmc"
+	claimUUID   = "uuid"
+	// ClaimInstall is one of a profile's maxInstalling places.
+	ClaimInstall = "install"
 	// ClaimSlot is room for one DPU in a DPUCluster.
 	ClaimSlot = "seat"
 )
@@ -68,8 +72,15 @@ func OwnerOf(host *v1alpha1.DPUHost) resource.Owner {
 
 // IsClaim says whether an object is a Lease under the name of something that hosts claim.
 func IsClaim(object client.Object) bool {
-	parts := strings.Split(object.GetName(), "-")
-	return resource.IsClaim(object) && len(parts) == 3 && slices.Contains([]string{claimBMC, claimSerial, ClaimSlot}, parts[1])
+	return slices.Contains([]string{claimBMC, claimSerial, claimDPUBMC, claimUUID, ClaimInstall, ClaimSlot}, ClaimKind(object))
+}
+
+// ClaimKind gives the kind of claim that an object is, or "".
+func ClaimKind(object client.Object) string {
+	if parts := strings.Split(object.GetName(), "-"); resource.IsClaim(object) && len(parts) == 3 {
+		return parts[1]
+	}
+	return ""
 }
 
 // NameTaken tells of another's object under a name that the host needs.
@@ -109,3 +120,6 @@ func (s *Snapshot) HardwareClaims() []resource.Claim {
 func SystemClaim(address, system string) resource.Claim {
 	return resource.Claim{Kind: claimBMC, Key: strings.TrimSuffix(endpoint(address)+"/"+system, "/")}
 }
+
+// UUIDClaim is the claim on a server, under whatever name its BMC is reached.
+func UUIDClaim(uuid string) resource.Claim { return resource.Claim{Kind: claimUUID, Key: uuid} }

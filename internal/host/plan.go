@@ -185,11 +185,9 @@ func (s *Snapshot) Reflash() (*Reflash, *resource.Problem) {
 func (s *Snapshot) Retried() State {
 	state := s.State
 	state.Serve(v1alpha1.AnnotationRetry, s.Host.Annotations[v1alpha1.AnnotationRetry])
-	state.Rejected = ""
+	state.RetryPower()
 	state.Disruption.Cycles, state.Disruption.ErrorRetries, state.Disruption.RetryAt = 0, 0, time.Time{}
 	_, state.Disruption.Failed = s.Failed()
-	// That a command may be under way is not forgotten.
-	state.Reboot.Commands = min(state.Reboot.Commands, 1)
 	if operation, _ := s.Plan(); operation == v1alpha1.OperationRepair && s.Drift().Reason != v1alpha1.ReasonRestoring {
 		state.Registered = ""
 		state.Provisioned = s.pick(func(dpu *dpf.DPU) bool { return s.wasProvisioned(dpu) && !slices.Contains(s.Orphaned(), dpu) })

@@ -21,8 +21,11 @@ type State struct {
 	Registered string `json:"registered,omitempty"`
 	// System is the BMC's name for the server.
 	System string `json:"system,omitempty"`
-	// Rejected identifies the login that the BMC turned down. It is not tried again, lest the account be locked.
-	Rejected string `json:"rejected,omitempty"`
+	// UUID is the server's own, or NoUUID. It is empty until the BMC has been asked, which earlier releases never did.
+	UUID string `json:"uuid,omitempty"`
+	// Rejected identifies the login that the BMC turned down. Refusals says when it may be tried again.
+	Rejected string   `json:"rejected,omitempty"`
+	Refusals Refusals `json:"refusals,omitzero"`
 
 	// Disruptions counts those that have ended.
 	Disruptions int        `json:"disruptions,omitempty"`
@@ -54,6 +57,9 @@ type Disruption struct {
 	RetryAt      time.Time `json:"retryAt,omitzero"`
 	ErrorRetries int       `json:"errorRetries,omitempty"`
 }
+
+// NoUUID stands for the UUID of a server whose BMC gives none.
+const NoUUID = "none"
 
 // ReadState gives a host's applied state.
 func ReadState(host *v1alpha1.DPUHost) (State, error) { return resource.ReadState[State](host) }

@@ -98,8 +98,14 @@ func (s *Snapshot) foreignDevice(device *dpf.DPUDevice) *resource.Problem {
 
 // InUse tells of hardware that another has.
 func InUse(wanted resource.Claim, holder string) *resource.Problem {
-	if wanted.Kind == claimBMC {
+	switch wanted.Kind {
+	case claimBMC:
 		return resource.Blocked(v1alpha1.ReasonBMCInUse, "BMC %s belongs to %s; correct bmc in one of the two, or delete one.", wanted.Key, holder)
+	case claimUUID:
+		return resource.Blocked(v1alpha1.ReasonBMCInUse,
+			"The BMC reports the server with UUID %s, which belongs to %s under another address; correct bmc in one of the two, or delete one.", wanted.Key, holder)
+	case claimDPUBMC:
+		return resource.Blocked(v1alpha1.ReasonBMCInUse, "DPU BMC %s belongs to %s; correct bmcAddress in one of the two, or delete one.", wanted.Key, holder)
 	}
 	return resource.Blocked(v1alpha1.ReasonSerialNumberInUse, "Serial number %s belongs to %s; delete the one of the two that is wrong.", wanted.Key, holder)
 }

@@ -121,3 +121,21 @@ func (d *Datacenter) rack(address string, serials []string) (*Server, error) {
 	d.servers = append(d.servers, server)
 	return server, nil
 }
+
+var dpuAddresses = struct {
+	sync.Mutex
+	of map[string]int
+}{of: map[string]int{}}
+
+// DPUAddress is a documentation address for a DPU's BMC. It repeats after 675 DPUs, and the first 30 of each network are left to tests.
+func DPUAddress(serial string) string {
+	const spared, each = 30, 225
+	networks := []string{"192.0.2.", "198.51.100.", "203.0.113."}
+	dpuAddresses.Lock()
+	defer dpuAddresses.Unlock()
+	if _, known := dpuAddresses.of[serial]; !known {
+		dpuAddresses.of[serial] = len(dpuAddresses.of)
+	}
+	number := dpuAddresses.of[serial]
+	return fmt.Sprint(networks[number/each%len(networks)], spared+number%each)
+}
