@@ -269,7 +269,7 @@ func TestAReplaceDoesNotReviveAHostsLapsedAbort(t *testing.T) {
 	h := newHost(t, 1).withoutReboots().up()
 	h.abort()
 	now := h.get()
-	now.Spec.DPUs[0].BMCAddress = "203.0.113.19"
+	now.Spec.DPUs[0].BMCAddress = "203.0.113.99"
 	h.Plain(now).Annotate(v1alpha1.AnnotationAbort, now.Status.LastHandledAbort).Replace()
 	h.waitReady()
 }

@@ -127,15 +127,12 @@ var dpuAddresses = struct {
 	of map[string]int
 }{of: map[string]int{}}
 
-// DPUAddress is a documentation address for a DPU's BMC. It repeats after 675 DPUs, and the first 30 of each network are left to tests.
+// DPUAddress is an address for a DPU's BMC that no other has. Nothing dials it; the documentation networks are too small for a fleet.
 func DPUAddress(serial string) string {
-	const spared, each = 30, 225
-	networks := []string{"192.0.2.", "198.51.100.", "203.0.113."}
 	dpuAddresses.Lock()
 	defer dpuAddresses.Unlock()
 	if _, known := dpuAddresses.of[serial]; !known {
 		dpuAddresses.of[serial] = len(dpuAddresses.of)
 	}
-	number := dpuAddresses.of[serial]
-	return fmt.Sprint(networks[number/each%len(networks)], spared+number%each)
+	return fmt.Sprintf("127.1.%d.%d", dpuAddresses.of[serial]/250, 1+dpuAddresses.of[serial]%250)
 }
