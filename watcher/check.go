@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"time"
 
 	enumspb "go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/serviceerror"
@@ -80,7 +81,8 @@ func (c *Controller[T]) checkAll(listed listing) {
 		// A reset, or a database restored from a copy, believes old facts.
 		stale := run != "" && tracked.runID != "" && run != tracked.runID || listed.interrupted && !resource.Ready(object)
 		missedByChild := listed.interrupted && tracked.childUnanswered
-		tracked.suspect = tracked.suspect || run == "" || tracked.unanswered || tracked.childUnanswered ||
+		overdue := tracked.unanswered && time.Since(tracked.signalled) >= c.backlog.allowance(time.Now())
+		tracked.suspect = tracked.suspect || run == "" || overdue || tracked.childUnanswered ||
 			childRun == "" && c.needsChild(object) || meta.IsStatusConditionFalse(object.GetProgress().Conditions, v1alpha1.ConditionOrchestratorHealthy)
 		if tracked.runID = run; tracked.suspect {
 			c.queue.Add(reconcile.Request{NamespacedName: key})

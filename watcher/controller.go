@@ -41,9 +41,10 @@ type Controller[T v1alpha1.Resource] struct {
 	// Beside, if set, runs in the leader too.
 	Beside func(context.Context)
 
-	lock   sync.Mutex
-	queue  workqueue.TypedRateLimitingInterface[reconcile.Request]
-	tracks map[resource.Key]*track
+	lock    sync.Mutex
+	queue   workqueue.TypedRateLimitingInterface[reconcile.Request]
+	tracks  map[resource.Key]*track
+	backlog backlog
 }
 
 // Init watches the kind itself. It belongs before the cache's start.
@@ -145,6 +146,9 @@ func (c *Controller[T]) notify(key resource.Key, delay time.Duration, urgent boo
 	c.lock.Lock()
 	defer c.lock.Unlock()
 	tracked, now := c.track(key), time.Now()
+	if delay > 0 {
+		delay += min(c.backlog.allowance(now), c.Temporal.CheckInterval)
+	}
 	if due := now.Add(delay); !tracked.dirty() || due.Before(tracked.due) {
 		tracked.due = due
 	}
@@ -156,10 +160,17 @@ func (c *Controller[T]) notify(key resource.Key, delay time.Duration, urgent boo
 func (c *Controller[T]) observing(key resource.Key, began time.Time) {
 	c.lock.Lock()
 	defer c.lock.Unlock()
-	if tracked := c.tracks[key]; tracked != nil {
-		if tracked.unanswered = false; tracked.changed.Before(began) && !tracked.urgent {
-			tracked.changed = time.Time{}
-		}
+	tracked := c.tracks[key]
+	if tracked == nil {
+		return
+	}
+	if tracked.unanswered && began.After(tracked.signalled) {
+		c.backlog.note(began.Sub(tracked.signalled), began)
+	}
+	if tracked.unanswered = false; tracked.changed.Before(began) && !tracked.urgent {
+		tracked.changed = time.Time{}
+	} else {
+		c.queue.Add(reconcile.Request{NamespacedName: key})
 	}
 }
 

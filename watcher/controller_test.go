@@ -7,6 +7,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/resource"
@@ -48,8 +50,49 @@ func TestAnObservationAnswersOnlyTheChangesBeforeItsAttemptBegan(t *testing.T) {
 		"since":  {track{changed: now.Add(time.Millisecond)}, true},
 		"urgent": {track{changed: now.Add(-time.Millisecond), urgent: true}, true},
 	} {
-		c := &Controller[*v1alpha1.DPUHost]{tracks: map[resource.Key]*track{key: &tc.track}}
+		queue := workqueue.NewTypedRateLimitingQueue(workqueue.DefaultTypedControllerRateLimiter[reconcile.Request]())
+		c := &Controller[*v1alpha1.DPUHost]{tracks: map[resource.Key]*track{key: &tc.track}, queue: queue}
 		c.observing(key, now)
 		assert.Equal(t, tc.dirty, tc.track.dirty(), name)
+		assert.Equal(t, tc.dirty, queue.Len() == 1, "%s: a signal that was kept back is looked at again", name)
+		queue.ShutDown()
 	}
+}
+
+func TestHowLongASignalIsKeptBack(t *testing.T) {
+	const patience = 30 * time.Second
+	now := time.Now()
+	pending := track{due: now, unanswered: true, signalled: now.Add(-time.Second), advanced: now}
+	urgent := pending
+	urgent.urgent = true
+	for name, tc := range map[string]struct {
+		track           track
+		step            v1alpha1.StepState
+		allowance, want time.Duration
+	}{
+		"it waits":                         {track{due: now}, v1alpha1.StepWaiting, time.Minute, 0},
+		"it is at work":                    {pending, v1alpha1.StepRunning, 0, patience},
+		"it is at work, in a long queue":   {pending, v1alpha1.StepRunning, time.Minute, patience + time.Minute},
+		"its last signal has had its time": {pending, v1alpha1.StepWaiting, 100 * time.Millisecond, 0},
+		"its last signal is in the queue":  {pending, v1alpha1.StepWaiting, 5 * time.Second, 4 * time.Second},
+		"that queue is long":               {pending, v1alpha1.StepWaiting, time.Hour, patience - time.Second},
+		"a person has made a change":       {urgent, v1alpha1.StepRunning, time.Hour, 0},
+	} {
+		progress := &v1alpha1.Progress{Operation: &v1alpha1.Operation{CurrentStep: "One", Steps: []v1alpha1.Step{{Name: "One", State: tc.step}}}}
+		assert.Equal(t, tc.want, tc.track.wait(progress, patience, tc.allowance, now), name)
+	}
+}
+
+func TestOnlyLastingSlownessCountsAsABacklog(t *testing.T) {
+	var b backlog
+	now := time.Now()
+	b.note(time.Hour, now)
+	assert.Equal(t, 100*time.Millisecond, b.allowance(now))
+	for range 10 {
+		b.note(10*time.Second, now)
+	}
+	assert.Equal(t, 20*time.Second, b.allowance(now))
+	assert.Zero(t, b.allowance(now.Add(10*time.Second)))
+	b.note(time.Millisecond, now)
+	assert.Equal(t, 2*time.Millisecond, b.allowance(now))
 }

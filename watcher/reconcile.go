@@ -30,8 +30,8 @@ type track struct {
 	changed, due time.Time
 	urgent       bool
 	gone         []step.Ref
-	// advanced is when status last showed the workflow at work.
-	advanced time.Time
+	// advanced is when status last showed the workflow at work, and signalled when it was last signalled.
+	advanced, signalled time.Time
 	// unanswered says that the workflow has not been seen at work since it was signalled. The child never is.
 	unanswered, childUnanswered bool
 	// suspect asks for the workflow to be described.
@@ -46,14 +46,17 @@ type track struct {
 func (t *track) dirty() bool { return !t.changed.IsZero() }
 
 // wait is how much longer a dirty resource's signal is kept back.
-func (t *track) wait(progress *v1alpha1.Progress, patience time.Duration) time.Duration {
-	due := t.due
-	current := resource.CurrentStep(progress)
-	if !t.urgent && current != nil && (current.State == v1alpha1.StepRunning || current.State == v1alpha1.StepSucceeded) {
+func (t *track) wait(progress *v1alpha1.Progress, patience, allowance time.Duration, now time.Time) time.Duration {
+	switch current := resource.CurrentStep(progress); {
+	case t.urgent:
+	case current != nil && (current.State == v1alpha1.StepRunning || current.State == v1alpha1.StepSucceeded):
 		// Not for ever: the step may be backing off from an error that kept it from writing status.
-		due = t.advanced.Add(patience)
+		return t.advanced.Add(patience + allowance).Sub(now)
+	case t.unanswered:
+		// The pass that the last signal asked for is likely still to come, and will see this change too.
+		return max(t.due.Sub(now), t.signalled.Add(min(allowance, patience)).Sub(now))
 	}
-	return time.Until(due)
+	return t.due.Sub(now)
 }
 
 func (c *Controller[T]) reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
@@ -68,9 +71,10 @@ func (c *Controller[T]) reconcile(ctx context.Context, request reconcile.Request
 	if !exists {
 		delete(c.tracks, key)
 	} else if tracked.dirty() {
-		result.RequeueAfter = max(0, tracked.wait(cached.GetProgress(), c.Temporal.CheckInterval))
+		now := time.Now()
+		result.RequeueAfter = max(0, tracked.wait(cached.GetProgress(), c.Temporal.CheckInterval, c.backlog.allowance(now), now))
 		if signal = result.RequeueAfter == 0; signal {
-			tracked.changed, tracked.urgent, tracked.unanswered = time.Time{}, false, true
+			tracked.changed, tracked.urgent, tracked.unanswered, tracked.signalled = time.Time{}, false, true, now
 		}
 	}
 	c.lock.Unlock()
