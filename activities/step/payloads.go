@@ -51,7 +51,9 @@ type Spec struct {
 	Deadline time.Duration `json:"deadline,omitempty"`
 	// Timeout replaces the usual limit on one attempt.
 	Timeout time.Duration `json:"timeout,omitempty"`
-	Queue   Queue         `json:"queue,omitempty"`
+	// Heartbeat is how soon a worker that died is noticed, in a step whose Timeout is long.
+	Heartbeat time.Duration `json:"heartbeat,omitempty"`
+	Queue     Queue         `json:"queue,omitempty"`
 
 	// RecordsIntent marks the step that stores the intent. A plan that is Recorded resumes after it.
 	RecordsIntent bool `json:"recordsIntent,omitempty"`

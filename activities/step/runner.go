@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"go.temporal.io/sdk/activity"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
@@ -127,6 +128,7 @@ func (r *Run[T]) planNext(ctx context.Context) (Plan, error) {
 
 func (r *Runner[T]) activity(step Func[T]) func(context.Context, Call) (Result, error) {
 	return func(ctx context.Context, call Call) (_ Result, failure error) {
+		defer heartbeat(ctx)()
 		work, cancel := workTime(ctx)
 		defer cancel()
 		defer func() {
@@ -239,4 +241,19 @@ func workTime(ctx context.Context) (context.Context, context.CancelFunc) {
 		return context.WithCancel(ctx)
 	}
 	return context.WithDeadline(ctx, deadline.Add(-reportTime))
+}
+
+// heartbeat tells Temporal that the worker is alive, until stop is called.
+func heartbeat(ctx context.Context) (stop func()) {
+	ctx, stop = context.WithCancel(ctx)
+	if limit := activity.GetInfo(ctx).HeartbeatTimeout; limit > 0 {
+		go func() {
+			// A quick step sends none.
+			_ = wait.PollUntilContextCancel(ctx, limit/5, false, func(ctx context.Context) (bool, error) {
+				activity.RecordHeartbeat(ctx)
+				return false, nil
+			})
+		}()
+	}
+	return stop
 }

@@ -20,6 +20,7 @@ var workerOptions = worker.Options{
 	// A dead replica's workflows move to another after this long.
 	StickyScheduleToStartTimeout: time.Second,
 	WorkerStopTimeout:            10 * time.Second,
+	MaxHeartbeatThrottleInterval: 5 * time.Second,
 	// Under load, work waits in Temporal's queue, where no timeout runs, and not in the API server's.
 	MaxConcurrentActivityExecutionSize:     48,
 	MaxConcurrentWorkflowTaskExecutionSize: 64,

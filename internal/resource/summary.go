@@ -18,6 +18,8 @@ const maxMessage = 4096
 type Rules struct {
 	// Parts are the conditions that must all be True for Ready, the most fundamental first.
 	Parts []string
+	// Optional are the parts that count only for a resource that has the condition.
+	Optional []string
 	// Transient are the reasons for a False part that clear without a person.
 	Transient []string
 	// ReadyMessage says what Ready means.
@@ -111,6 +113,9 @@ func (r Rules) judge(progress *v1alpha1.Progress) (verdict, bool) {
 	var transient *verdict
 	for _, name := range r.Parts {
 		part := meta.FindStatusCondition(progress.Conditions, name)
+		if part == nil && slices.Contains(r.Optional, name) {
+			continue
+		}
 		if part == nil {
 			part = &metav1.Condition{Reason: v1alpha1.ReasonPending, Message: name + " has not been checked yet."}
 		}

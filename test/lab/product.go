@@ -171,7 +171,9 @@ func (l *Lab) installRBAC(ctx context.Context, chart string, values []string) er
 		return err
 	}
 	objects = slices.DeleteFunc(objects, func(object *unstructured.Unstructured) bool {
-		return !slices.Contains([]string{"ServiceAccount", "Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding"}, object.GetKind())
+		return !slices.Contains([]string{
+			"ServiceAccount", "Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding", "ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding",
+		}, object.GetKind())
 	})
 	for _, object := range objects {
 		// The client drops the namespace from kinds that have none.

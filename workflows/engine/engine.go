@@ -251,7 +251,7 @@ func (e *engine) continueAsNewIfDue(ctx workflow.Context) error {
 }
 
 func execute(ctx workflow.Context, s step.Spec, call step.Call, result any) error {
-	options := WithActivity(ctx, s.Summary, s.Timeout)
+	options := workflow.WithHeartbeatTimeout(WithActivity(ctx, s.Summary, s.Timeout), s.Heartbeat)
 	if s.Queue != "" {
 		options = workflow.WithTaskQueue(options, workflow.GetInfo(ctx).TaskQueueName+string(s.Queue))
 		options = workflow.WithScheduleToStartTimeout(options, queueTimeout(s.Queue))
