@@ -30,6 +30,14 @@ type Behavior struct {
 	Unmarked bool
 	// Linger keeps a deleted DPU, with the phase that it had.
 	Linger bool
+	// SilentBMC and OtherPassword keep DPF out of the DPU's own BMC while it initializes the DPUDevice.
+	SilentBMC, OtherPassword bool
+	// TooManyInstalls keeps the DPU in Pending, and TooManyUnavailable keeps its released hold from being applied.
+	TooManyInstalls, TooManyUnavailable bool
+	// RenderError keeps the DPU in Prepare BFB.
+	RenderError string
+	// ClusterGone fails the deletion of the DPU's Node.
+	ClusterGone bool
 	// NodeDown makes the Ready condition False while the phase stays Ready.
 	NodeDown bool
 }
@@ -48,6 +56,7 @@ type card struct {
 	behavior Behavior
 	flashes  []Flash
 	requests int
+	resets   int
 }
 
 // Plug puts a DPU into a server. DPF cannot reach one that is in none. The serial is the one

@@ -3,6 +3,7 @@ package provisioner
 import (
 	"context"
 	"encoding/base64"
+	"errors"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -134,6 +135,10 @@ func (d dpu) next(phase string) (string, []metav1.Condition) {
 	hold, behavior := d.holds.get(holdKey(d.node)), d.card.behavior
 	switch phase {
 	case Pending:
+		if behavior.TooManyInstalls {
+			// DPF never takes this condition back.
+			return Pending, d.set(Pending, false, "MaxDPUParallelInstallationsLimitReached", "50 DPUs are being installed")
+		}
 		flavor := d.flavors.get(beside(d.object, standin.Text(d.object, "spec", "dpuFlavor")))
 		return step("BFBReady", flavor != nil && d.bfbReady(d.bfbKey()), "BFBIsNotReady", NodeEffect)
 	case NodeEffect:
@@ -147,6 +152,9 @@ func (d dpu) next(phase string) (string, []metav1.Condition) {
 	case ConfigFirmware:
 		return step("FWConfigured", true, "", PrepareBFB)
 	case PrepareBFB:
+		if behavior.RenderError != "" {
+			return PrepareBFB, d.set("BFBPrepared", false, "FailedToGenerateBFConfig", behavior.RenderError)
+		}
 		return d.prepare()
 	case Installing:
 		if d.reboots == 0 {
@@ -254,14 +262,18 @@ func (d dpu) tearDown(ctx context.Context) error {
 	if phaseOf(d.object) != Deleting {
 		return d.publish(ctx, Deleting, d.conditions)
 	}
-	if err := d.deleteNode(ctx); err != nil {
-		d.later(time.Second)
-		return d.publish(ctx, Deleting, d.set(Deleting, false, "DeleteNodeError", err.Error()))
-	}
 	if device := d.devices.get(beside(d.object, standin.Text(d.object, "spec", "dpuDeviceName"))); device != nil {
 		if err := d.devices.protect(ctx, device, false); err != nil {
 			return err
 		}
+	}
+	err := errors.New("the cluster does not answer")
+	if !behavior.ClusterGone {
+		err = d.deleteNode(ctx)
+	}
+	if err != nil {
+		d.later(time.Second)
+		return d.publish(ctx, Deleting, d.set(Deleting, false, "DeleteNodeError", err.Error()))
 	}
 	d.mu.Lock()
 	d.allocated[d.cluster]--

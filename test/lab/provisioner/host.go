@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/meta"
+
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/standin"
 )
 
@@ -45,7 +47,7 @@ func (p *Provisioner) reconcileHost(ctx context.Context, key standin.Key) error 
 	h := host{p, p.servers[node.GetUID()], node}
 	p.mu.Unlock()
 
-	errs := []error{p.syncDPUs(ctx, node)}
+	errs := []error{h.syncDevices(ctx), p.syncDPUs(ctx, node)}
 	// This comes before the DPUs move, so that an acknowledgement is judged by what its sender could see.
 	errs = append(errs, h.syncReboot(ctx))
 	for _, d := range h.ownDPUs() {
@@ -102,6 +104,8 @@ func (h host) syncHold(ctx context.Context) error {
 	}
 	if held, err := strconv.ParseBool(value); err != nil {
 		h.violate("", "%s of DPUNodeMaintenance %s is %q, which is not a boolean", HoldAnnotation, key.Name, value)
+	} else if !applied(hold) && slices.ContainsFunc(h.ownDPUs(), func(d dpu) bool { return d.card.behavior.TooManyUnavailable }) {
+		return h.holds.report(ctx, hold, "NodeEffectApplied", false, "Pending", "not ready nodes exceed maxUnavailableDPUNodes: 51 > 50")
 	} else if !held && !applied(hold) {
 		return h.holds.report(ctx, hold, "NodeEffectApplied", true, "Success", "")
 	}
@@ -109,7 +113,7 @@ func (h host) syncHold(ctx context.Context) error {
 }
 
 func applied(hold *object) bool {
-	return hold != nil && !deleting(hold) && len(items(hold.Object, "status", "conditions")) > 0
+	return hold != nil && !deleting(hold) && meta.IsStatusConditionTrue(conditionsOf(hold), "NodeEffectApplied")
 }
 
 // syncReboot asks for a power cycle, marks the DPUs that wait for it, and takes the annotation's removal on trust.

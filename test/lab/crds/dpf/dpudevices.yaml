@@ -28,3 +28,8 @@ spec:
                 bmcIp: {type: string, format: ipv4}
                 bmcPort: {type: integer, default: 443, minimum: 1, x-kubernetes-validations: [{rule: self == oldSelf, message: the value is immutable}]}
                 numberOfPFs: {type: integer, default: 1, minimum: 1, x-kubernetes-validations: [{rule: self == oldSelf, message: the value is immutable}]}
+                bmcFactoryResetPolicy: {type: string, default: OnInitialization, enum: [OnInitialization, Never]}
+                cluster:
+                  type: object
+                  properties:
+                    nodeLabels: {type: object, additionalProperties: {type: string}}
