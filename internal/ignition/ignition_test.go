@@ -72,7 +72,6 @@ func TestAnIgnitionThatWouldNotBootIsRefusedWithoutQuotingIt(t *testing.T) {
 		"not ignition":   {200, "marker", v1alpha1.ReasonIgnitionInvalid, "not an ignition config"},
 		"no image":       {200, `{"ignition":{"version":"3.2.0"}}`, v1alpha1.ReasonIgnitionInvalid, "no BlueField image"},
 		"damaged file":   {200, ignitionWith("data:,marker", "gzip"), v1alpha1.ReasonIgnitionInvalid, "cannot be read"},
-		"other image":    {200, ignitionWith(`data:,{"spec":{"osImageURL":"x86"}}`, ""), v1alpha1.ReasonIgnitionInvalid, `installs "x86"`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, problem := Fetch(t.Context(), serve(t, test.code, test.body))

@@ -3,6 +3,7 @@ package ignition
 import (
 	"errors"
 	"fmt"
+	"strings"
 )
 
 const (
@@ -26,5 +27,24 @@ func fits(template, advice string) (string, error) {
 
 // OverDPFLimit says whether a finished template may pass DPFLimit once DPF has filled it in. The flavor is a DPUFlavor's spec, as JSON.
 func OverDPFLimit(template string, flavor []byte) bool {
-	return len(template)+16<<10+3*len(flavor) > DPFLimit
+	return len(template)+allowance(template, flavor) > DPFLimit
+}
+
+// allowance is what DPF may add to a template. It errs on the large side: an annotation too many does no harm.
+func allowance(template string, flavor []byte) int {
+	sizes := map[string]int{
+		// OpenShift's CA bundle has about six certificates, of 1.2 KB each, and a kubeconfig has them in base64.
+		"Kubeconfig":    12 << 10,
+		"CATrustBundle": 4 << 10,
+		// DPF gives the whole object: kubectl's copy of the spec and the field managers too.
+		"DPUFlavorYAML": 2<<10 + 3*len(flavor),
+		"OVSRawScript":  len(flavor), "ConfigFiles": len(flavor), "BFGCFGParams": len(flavor),
+	}
+	total := 1 << 10 // Names and addresses.
+	for variable, size := range sizes {
+		if strings.Contains(template, variable) {
+			total += size
+		}
+	}
+	return total * 4 / 3 // They pass through b64enc.
 }

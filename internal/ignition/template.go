@@ -2,14 +2,11 @@
 package ignition
 
 import (
-	"bytes"
-	"compress/gzip"
 	"encoding/base64"
 	"errors"
 	"fmt"
 	"regexp"
 	"strings"
-	"text/template/parse"
 )
 
 const (
@@ -36,25 +33,14 @@ func Check(template string) error {
 	if !strings.Contains(template, placeGzip) && !strings.Contains(template, placePlain) {
 		return errors.New("it has no place for the ignition; put " + placeGzip + " or " + placePlain + " in it")
 	}
-	tree := parse.New(InputKey)
-	tree.Mode = parse.SkipFuncCheck // The functions are DPF's.
-	if _, err := tree.Parse(template, "", "", map[string]*parse.Tree{}); err != nil {
-		// The parser quotes the text, which may hold the user's secrets.
-		line := regexp.MustCompile(`bf\.cfg:(\d+)`).FindStringSubmatch(err.Error() + " bf.cfg:1")[1]
-		return fmt.Errorf("DPF could not parse it as a Go template; correct the {{ ... }} at line %s", line)
-	}
-	return nil
+	return checkActions(template)
 }
 
 // Render puts the ignition into a template and leaves all else, DPF's placeholders too, as it is.
 // The ignition goes in as base64, so nothing in it can be taken for a placeholder.
 func Render(template string, ignition []byte, image string) (string, error) {
-	var packed bytes.Buffer
-	writer, _ := gzip.NewWriterLevel(&packed, gzip.BestCompression) // The level is valid, and a buffer takes every write.
-	_, _ = writer.Write(ignition)
-	_ = writer.Close()
 	rendered := strings.NewReplacer(
-		placeGzip, base64.StdEncoding.EncodeToString(packed.Bytes()),
+		placeGzip, gzipBase64(ignition),
 		placePlain, base64.StdEncoding.EncodeToString(ignition),
 		placeImage, image,
 	).Replace(template)

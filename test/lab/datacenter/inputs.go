@@ -19,8 +19,18 @@ const (
 	HostSecretName   = "host-bmc"
 )
 
-// BootTemplate is the smallest bf.cfg template with which a stand-in DPU joins.
-const BootTemplate = "hostname={{ .DPUHostName }}\nignition=@IGNITION_GZIP_BASE64@\n"
+// BootTemplate is about the smallest bf.cfg template with which a stand-in DPU joins: it has an installer,
+// the DPU agent and the hosted cluster's ignition. It would boot no real card.
+const BootTemplate = `{{ $agent := dict "name" "dpu-agent.service" "enabled" true "contents" (print "[Service]\nExecStart=/usr/local/bin/dpu-agent --dpu-name=" .DPUName) -}}
+{{ $target := dict "ignition" (dict "version" "3.4.0") "systemd" (dict "units" (list $agent)) -}}
+{"ignition": {"version": "3.4.0"},
+ "storage": {"files": [
+  {"path": "/etc/hostname", "contents": {"source": "data:,{{ .DPUHostName }}"}},
+  {"path": "/var/agent.ign", "contents": {"source": "data:;base64,{{ toJson $target | b64enc }}"}},
+  {"path": "/var/hosted.ign", "contents": {"compression": "gzip", "source": "data:;base64,@IGNITION_GZIP_BASE64@"}}]},
+ "systemd": {"units": [
+  {"name": "install.service", "enabled": true, "contents": "[Service]\nExecStart=/usr/bin/coreos-installer install /dev/nvme0n1"}]}}
+`
 
 // NewInputs are the boot template and the two Secrets that a namespace's profiles and hosts share.
 func (d *Datacenter) NewInputs(namespace string) []client.Object {
@@ -70,8 +80,8 @@ func (s *Server) NewHost(profile *v1alpha1.DPUProfile, name string) *v1alpha1.DP
 			Timing:     v1alpha1.HostTiming{PowerOffSeconds: 1, PowerRetrySeconds: 3},
 		},
 	}
-	for i, serial := range s.Serials {
-		host.Spec.DPUs = append(host.Spec.DPUs, v1alpha1.HostDPU{SerialNumber: serial, BMCAddress: fmt.Sprintf("203.0.113.%d", i+1)})
+	for _, serial := range s.Serials {
+		host.Spec.DPUs = append(host.Spec.DPUs, v1alpha1.HostDPU{SerialNumber: serial, BMCAddress: DPUAddress(serial)})
 	}
 	return host
 }

@@ -1,16 +1,15 @@
 package provisioner
 
 import (
-	"bytes"
 	"context"
 	"encoding/base64"
 	"fmt"
 	"net/url"
-	"strings"
-	"text/template"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/wait"
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
@@ -18,15 +17,13 @@ import (
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/bfcfg"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/ignition"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/kubelet"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/standin"
 )
 
-const (
-	configLimit = 128 << 10
-	retryPause  = 200 * time.Millisecond
-)
+const retryPause = 200 * time.Millisecond
 
 // templateIndex is what a template ConfigMap is for: its cluster, BFB and flavor.
 func templateIndex(configMap *object) []string {
@@ -41,50 +38,63 @@ func templateIndex(configMap *object) []string {
 	return []string{fmt.Sprint(keys)}
 }
 
-// prepare renders the DPU's bf.cfg from the only template that matches.
+// prepare renders the DPU's bf.cfg from the only template that matches. Whatever goes wrong, it is tried again without end.
 func (d dpu) prepare() (string, []metav1.Condition) {
 	const kind = "BFBPrepared"
-	flavor := beside(d.object, standin.Text(d.object, "spec", "dpuFlavor"))
-	templates := d.configMaps.indexed("template", fmt.Sprint([]standin.Key{d.cluster, d.bfbKey(), flavor}))
-	bfb := d.bfbs.get(d.bfbKey())
+	failed := func(err error) (string, []metav1.Condition) {
+		return PrepareBFB, d.set(kind, false, "FailedToGenerateBFConfig", "failed to generate bf.cfg: "+err.Error())
+	}
+	flavorKey := beside(d.object, standin.Text(d.object, "spec", "dpuFlavor"))
+	templates := d.configMaps.indexed("template", fmt.Sprint([]standin.Key{d.cluster, d.bfbKey(), flavorKey}))
+	bfb, flavor := d.bfbs.get(d.bfbKey()), d.flavors.get(flavorKey)
 	if len(templates) > 1 {
 		d.violate(serialOf(d.object), "%d bf.cfg templates match DPU %s", len(templates), d.object.GetName())
 	}
-	if len(templates) != 1 || bfb == nil {
-		return PrepareBFB, d.set(kind, false, "FailedToGenerateBFConfig", fmt.Sprintf("want one bf.cfg template, found %d", len(templates)))
+	if len(templates) != 1 || bfb == nil || flavor == nil {
+		return failed(fmt.Errorf("want one bf.cfg template, found %d", len(templates)))
 	}
-	config, err := d.render(standin.Text(templates[0], "data", TemplateKey))
-	if err == nil {
-		d.flash = Flash{URL: standin.Text(bfb, "spec", "url"), Flavor: flavor.Name, Config: string(config)}
-		d.flash.Ignition, err = ignition.Find(config)
-	}
+	data, err := d.variables(flavor)
 	if err != nil {
+		d.later(retryPause)
+		return failed(err)
+	}
+	config, err := bfcfg.Render(standin.Text(templates[0], "data", TemplateKey), data, flavor.GetAnnotations())
+	if err != nil {
+		return failed(err)
+	}
+	d.flash = Flash{URL: standin.Text(bfb, "spec", "url"), Flavor: flavorKey.Name, Config: string(config)}
+	if d.flash.Ignition, err = ignition.Find(config); err != nil {
+		// DPF does not look into the file, and would flash it.
 		d.violate(serialOf(d.object), "the bf.cfg template %s is unusable: %v", templates[0].GetName(), err)
-		return Error, d.set(kind, false, "FailedToGenerateBFConfig", err.Error())
 	}
 	return Installing, d.set(kind, true, kind, "")
 }
 
-func (d dpu) render(text string) ([]byte, error) {
-	// DPF offers all of sprig.
-	parsed, err := template.New("bf.cfg").Option("missingkey=error").Funcs(template.FuncMap{
-		"b64enc": func(s string) string { return base64.StdEncoding.EncodeToString([]byte(s)) },
-		"indent": func(n int, s string) string {
-			return strings.Repeat(" ", n) + strings.ReplaceAll(s, "\n", "\n"+strings.Repeat(" ", n))
-		},
-	}).Parse(text)
-	if err != nil {
-		return nil, err
+// variables reads the mode and the MTU afresh, as DPF does.
+func (d dpu) variables(flavor *object) (bfcfg.Data, error) {
+	configs := &unstructured.UnstructuredList{}
+	configs.SetAPIVersion("operator.dpu.nvidia.com/v1alpha1")
+	configs.SetKind("DPFOperatorConfigList")
+	if err := d.lab.Client.List(d.life, configs); err != nil && !meta.IsNoMatchError(err) {
+		return bfcfg.Data{}, err
 	}
-	var config bytes.Buffer
-	err = parsed.Execute(&config, map[string]string{
-		"DPUHostName": d.object.GetName(), "DPUName": d.object.GetName(), "DPUNamespace": d.object.GetNamespace(),
-		"DPUUID": string(d.object.GetUID()), "BootstrapKubeconfig": "kind: Config", "KubeadmJoinCMD": "kubeadm join",
-	})
-	if err == nil && config.Len() > configLimit {
-		err = fmt.Errorf("bf.cfg has %d bytes, and the limit is %d", config.Len(), configLimit)
+	redfish, mtu := true, int64(0)
+	for _, config := range configs.Items {
+		redfish = nested(config.Object, "spec", "provisioningController", "installInterface", "installViaRedfish") != nil
+		mtu, _ = nested(config.Object, "spec", "networking", "controlPlaneMTU").(int64)
 	}
-	return config.Bytes(), err
+	return bfcfg.NewData(d.object.GetNamespace(), d.object.GetName(), string(d.object.GetUID()), flavor.Object, redfish, int(mtu))
+}
+
+// agentSilent gives the conditions of a DPU whose bf.cfg never starts the DPU agent, and nil for any other.
+// DPF leaves OS Installing only once it has heard from that agent.
+func (d dpu) agentSilent() []metav1.Condition {
+	err := bfcfg.Boots([]byte(d.flash.Config))
+	if err == nil {
+		return nil
+	}
+	klog.InfoS("A DPU does not come up", "dpu", d.object.GetName(), "err", err)
+	return d.set("OSInstalled", false, "OSNotRunning", "Waiting for DPU OS to finish booting and start dpu-agent")
 }
 
 // boot starts the DPU's kubelet once the host has been power-cycled. It keeps trying
