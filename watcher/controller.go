@@ -165,9 +165,10 @@ func (c *Controller[T]) observing(key resource.Key, began time.Time) {
 		return
 	}
 	if tracked.unanswered && began.After(tracked.signalled) {
-		c.backlog.note(began.Sub(tracked.signalled), began)
+		tracked.unanswered = false
+		c.backlog.note(began.Sub(tracked.signalled), time.Now())
 	}
-	if tracked.unanswered = false; tracked.changed.Before(began) && !tracked.urgent {
+	if tracked.changed.Before(began) && !tracked.urgent {
 		tracked.changed = time.Time{}
 	} else {
 		c.queue.Add(reconcile.Request{NamespacedName: key})

@@ -77,15 +77,15 @@ func recordStep(progress *v1alpha1.Progress, call Call, result Result, failure e
 }
 
 func recordUnfinished(step *v1alpha1.Step, deadline time.Duration, result Result, failure error, now time.Time) (timeLeft time.Duration) {
-	wasHeld := step.State == v1alpha1.StepBlocked || step.State == v1alpha1.StepAborted
+	wasHeld := step.State == v1alpha1.StepBlocked || step.State == v1alpha1.StepAborted || step.Reason == v1alpha1.ReasonQueued
 	step.State, step.Reason, step.Message, step.FinishedAt = v1alpha1.StepState(result.Outcome), result.Reason, result.Message, nil
 	if failure != nil {
 		step.State, step.Reason, step.LastError = v1alpha1.StepFailing, v1alpha1.ReasonStepFailed, resource.Trim(failure.Error())
 		step.Message = fmt.Sprintf("Step %s failed, and is tried again with back-off: %s", step.Name, step.LastError)
 	}
-	if deadline > 0 && (step.State == v1alpha1.StepWaiting || step.State == v1alpha1.StepFailing) {
+	if deadline > 0 && step.Reason != v1alpha1.ReasonQueued && (step.State == v1alpha1.StepWaiting || step.State == v1alpha1.StepFailing) {
 		if wasHeld {
-			// The time that a person took does not count.
+			// The time that a person or a queue took does not count.
 			step.ResumedAt = stamp(now)
 		}
 		timeLeft = cmp.Or(step.ResumedAt, step.StartedAt).Add(deadline).Sub(now)

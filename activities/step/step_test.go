@@ -139,6 +139,7 @@ func TestADeadlineCountsOnlyTheTimeThatAStepCouldGoOn(t *testing.T) {
 	}{
 		"it waited":            {meanwhile: waiting, stalled: true},
 		"it was blocked":       {meanwhile: Blocked("SecretInvalid", "fix it")},
+		"it was queued":        {meanwhile: Waiting(v1alpha1.ReasonQueued, "behind others")},
 		"it was aborted":       {meanwhile: Result{Outcome: OutcomeAborted}},
 		"its intent was fixed": {meanwhile: waiting, anew: true},
 	} {
@@ -156,4 +157,10 @@ func TestADeadlineCountsOnlyTheTimeThatAStepCouldGoOn(t *testing.T) {
 			assert.Equal(t, v1alpha1.ReasonDeadlineExceeded, recordStep(progress, callFor("Two"), waiting, nil, overdue, overdue).step.Reason)
 		})
 	}
+}
+
+func TestAQueuedStepHasNoDeadline(t *testing.T) {
+	progress, queued, later := &v1alpha1.Progress{}, Waiting(v1alpha1.ReasonQueued, "behind others"), start.Add(time.Hour)
+	recordStep(progress, callFor("One"), Waiting("Progressing", "not yet"), nil, start, start)
+	assert.Equal(t, v1alpha1.ReasonQueued, recordStep(progress, callFor("One"), queued, nil, later, later).step.Reason)
 }

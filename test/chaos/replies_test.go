@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/faultproxy"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/labtest"
 )
 
 // badReply is the refusal that every write gets once. With noReply every write succeeds, and its reply is lost.
@@ -24,6 +25,8 @@ func TestEveryWriteIsRefusedOrLosesItsReply(t *testing.T) {
 	replies := []badReply{noReply, http.StatusConflict, http.StatusTooManyRequests, http.StatusInternalServerError}
 	together(t, sample(t, replies, 2), func(t *testing.T, reply badReply) {
 		s := newSite(t)
+		// One wait covers all the writes of an operation, and each of them costs a retry.
+		s.Timeout = 3 * labtest.Timeout
 		var total int64
 		for _, o := range operations {
 			var refused sync.Map

@@ -8,6 +8,7 @@ import (
 	"net"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
@@ -40,6 +41,8 @@ type Fixture struct {
 	// Ctx outlives the test, so that cleanups can use it.
 	Ctx       context.Context
 	Namespace string
+	// Timeout, if set, replaces the package's.
+	Timeout time.Duration
 
 	// Bridge is as it was created; Get reads the current one.
 	Bridge             *v1alpha1.DPFHCPBridge

@@ -1,6 +1,7 @@
 package labtest
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -36,7 +37,8 @@ func timeoutFromEnv() time.Duration {
 func (f *Fixture) Eventually(check func() error) {
 	f.T.Helper()
 	began := time.Now()
-	deadline := began.Add(Timeout)
+	timeout := cmp.Or(f.Timeout, Timeout)
+	deadline := began.Add(timeout)
 	// A long wait polls slowly, or many of them would starve the servers that they wait for.
 	for pause := 20 * time.Millisecond; ; pause = min(2*pause, max(250*time.Millisecond, time.Since(began)/5), time.Second) {
 		err := check()
@@ -44,7 +46,7 @@ func (f *Fixture) Eventually(check func() error) {
 			return
 		}
 		if time.Now().After(deadline) {
-			f.fail("after %s: %v", Timeout, err)
+			f.fail("after %s: %v", timeout, err)
 		}
 		<-time.After(pause)
 	}
