@@ -87,12 +87,14 @@ func TestOnlyLastingSlownessCountsAsABacklog(t *testing.T) {
 	var b backlog
 	now := time.Now()
 	b.note(time.Hour, now)
-	assert.Equal(t, 100*time.Millisecond, b.allowance(now))
-	for range 10 {
+	assert.Equal(t, 300*time.Millisecond, b.allowance(now))
+	for range 30 {
 		b.note(10*time.Second, now)
 	}
-	assert.Equal(t, 20*time.Second, b.allowance(now))
-	assert.Zero(t, b.allowance(now.Add(10*time.Second)))
-	b.note(time.Millisecond, now)
-	assert.Equal(t, 2*time.Millisecond, b.allowance(now))
+	assert.InDelta(t, 30, b.allowance(now).Seconds(), 1)
+	assert.Zero(t, b.allowance(now.Add(80*time.Second)))
+	for range 30 {
+		b.note(0, now)
+	}
+	assert.InDelta(t, 0, b.allowance(now).Seconds(), 0.1)
 }
