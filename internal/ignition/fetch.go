@@ -5,7 +5,6 @@ import (
 	"compress/gzip"
 	"context"
 	"encoding/base64"
-	"encoding/json"
 	"errors"
 	"io"
 	"net/http"
@@ -17,25 +16,21 @@ import (
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/resource"
 )
 
-const (
-	// maxIgnition is far beyond what could be packed into a bf.cfg.
-	maxIgnition = 16 << 20
-	// machineConfigPath holds the MachineConfig to which a node moves on first boot.
-	machineConfigPath = "/etc/ignition-machine-config-encapsulated.json"
-)
+// maxIgnition is far beyond what could be packed into a bf.cfg.
+const maxIgnition = 16 << 20
 
 // Source is where a hosted cluster serves its ignition.
 type Source struct {
 	// Endpoint is a host, with or without a port.
 	Endpoint  string
 	CA, Token []byte
-	// Image is the BlueField image that the ignition must carry.
+	// Image is the BlueField image that the ignition is to install.
 	Image string
 	// Advice is added to the message while the server has no payload.
 	Advice string
 }
 
-// Fetch downloads the ignition and checks it. The result holds credentials.
+// Fetch downloads the ignition, and sees to it that it installs the source's image. The result holds credentials.
 func Fetch(ctx context.Context, source Source) ([]byte, *resource.Problem) {
 	address := (&url.URL{Scheme: "https", Host: source.Endpoint, Path: "/ignition"}).String()
 	unavailable := func(format string, args ...any) ([]byte, *resource.Problem) {
@@ -66,44 +61,10 @@ func Fetch(ctx context.Context, source Source) ([]byte, *resource.Problem) {
 	if err != nil {
 		return unavailable("broke off its answer; it is asked again.")
 	}
-	image, err := osImage(ignition)
-	switch {
-	case err != nil:
+	if ignition, err = withOSImage(ignition, source.Image); err != nil {
 		return nil, resource.Blocked(v1alpha1.ReasonIgnitionInvalid, "The answer of %s is not used: %s. Check the NodePool's conditions.", address, err)
-	case image != source.Image:
-		return nil, resource.Blocked(v1alpha1.ReasonIgnitionInvalid,
-			"The ignition from %s installs %.300q, not the BlueField image %s, and would not boot a DPU. Check that no other MachineConfig of the NodePool sets osImageURL.",
-			address, image, source.Image)
 	}
 	return ignition, nil
-}
-
-// osImage gives the operating system image that an ignition installs. No error quotes the ignition.
-func osImage(ignition []byte) (string, error) {
-	var config struct {
-		Ignition struct{ Version string }
-		Storage  struct {
-			Files []struct {
-				Path     string
-				Contents struct{ Source, Compression string }
-			}
-		}
-	}
-	if json.Unmarshal(ignition, &config) != nil || config.Ignition.Version == "" {
-		return "", errors.New("it is not an ignition config")
-	}
-	for _, file := range config.Storage.Files {
-		if file.Path != machineConfigPath {
-			continue
-		}
-		var machineConfig struct{ Spec struct{ OSImageURL string } }
-		content, err := fileContent(file.Contents.Source, file.Contents.Compression)
-		if err != nil || json.Unmarshal(content, &machineConfig) != nil {
-			return "", errors.New("its " + machineConfigPath + " cannot be read")
-		}
-		return machineConfig.Spec.OSImageURL, nil
-	}
-	return "", errors.New("it has no " + machineConfigPath + ", and so no BlueField image")
 }
 
 // fileContent decodes the data: URL in which ignition embeds a file.
