@@ -35,6 +35,8 @@ const (
 	WaitForUpgrade         = "WaitForUpgrade"
 	UpgradeNodePool        = "UpgradeNodePool"
 	Tidy                   = "Tidy"
+	PublishBootTemplates   = "PublishBootTemplates"
+	PruneBootTemplates     = "PruneBootTemplates"
 
 	WaitForDependents   = "WaitForDependents"
 	WaitForLateWrites   = "WaitForLateWrites"
@@ -81,6 +83,8 @@ func Kind() step.Kind[*v1alpha1.DPFHCPBridge] {
 			WaitForUpgrade:         recorded((*scope).waitForUpgrade),
 			UpgradeNodePool:        recorded((*scope).upgradeNodePool),
 			Tidy:                   recorded((*scope).tidy),
+			PublishBootTemplates:   planned((*scope).publishBootTemplates),
+			PruneBootTemplates:     planned((*scope).pruneBootTemplates),
 			WaitForDependents:      step.AwaitDependents[*v1alpha1.DPFHCPBridge],
 			WaitForLateWrites:      step.AwaitLateWrites[*v1alpha1.DPFHCPBridge],
 			DeleteHostedCluster:    deleting(false, (*scope).deleteHostedCluster),
@@ -124,7 +128,7 @@ func observation(env *step.Env, object *v1alpha1.DPFHCPBridge, plan *bridge.Plan
 	if plan.Operation == v1alpha1.OperationDelete && env.Dependents == nil {
 		found.Plan.Skip = append(found.Plan.Skip, WaitForDependents)
 	}
-	if plan.Recorded && plan.Hold != nil {
+	if (plan.Recorded || plan.Operation == v1alpha1.OperationPublish) && plan.Hold != nil {
 		found.Note = "Also waiting: " + plan.Hold.Message
 	}
 	return found

@@ -1,6 +1,6 @@
 package v1alpha1
 
-// Conditions of a bridge.
+// Conditions of a bridge. One with a dpuDeploymentRef has BootTemplatePublished too.
 const (
 	ConditionDPUClusterValid        = "DPUClusterValid"
 	ConditionSecretsValid           = "SecretsValid"
@@ -69,6 +69,13 @@ const (
 	ReasonKubeconfigInvalid    = "KubeconfigInvalid"
 	ReasonHostedAPIUnreachable = "HostedAPIUnreachable"
 	ReasonApprovalFailed       = "ApprovalFailed"
+)
+
+// Reasons of a bridge's BootTemplatePublished, beside those that a profile's gives.
+const (
+	ReasonDPUDeploymentNotFound = "DPUDeploymentNotFound"
+	ReasonDPUDeploymentMismatch = "DPUDeploymentMismatch"
+	ReasonDPUFlavorNotFound     = "DPUFlavorNotFound"
 )
 
 // Reasons of a bridge's warnings.

@@ -50,6 +50,7 @@ type DPFHCPBridgeList struct {
 // +kubebuilder:validation:XValidation:rule="self.exposeThroughLoadBalancer || !has(self.metalLBVirtualIP)",message="metalLBVirtualIP is only used when exposeThroughLoadBalancer is true; remove it"
 // +kubebuilder:validation:XValidation:rule="!self.exposeThroughLoadBalancer || !has(self.nodePortAddress)",message="nodePortAddress is only used when exposeThroughLoadBalancer is false; remove it"
 // +kubebuilder:validation:XValidation:rule="has(self.nodePortAddress) == has(oldSelf.nodePortAddress)",message="nodePortAddress is immutable: it cannot be added or removed later"
+// +kubebuilder:validation:XValidation:rule="has(self.dpuDeploymentRef) || !has(self.bootAdditions)",message="bootAdditions is only used with dpuDeploymentRef; remove it"
 type DPFHCPBridgeSpec struct {
 	// DPUClusterRef names the DPUCluster that receives the kubeconfig. No two bridges may share one. Immutable.
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="dpuClusterRef is immutable"
@@ -148,6 +149,15 @@ type DPFHCPBridgeSpec struct {
 	// CSRApproval narrows which certificate requests are approved.
 	// +optional
 	CSRApproval CSRApproval `json:"csrApproval,omitzero"`
+
+	// DPUDeploymentRef names a DPUDeployment that you manage. The bridge then keeps the built-in boot template
+	// published for its BFB and flavor, and changes none of the three. DPUProfiles publish their own, and need no such reference.
+	// +optional
+	DPUDeploymentRef *ObjectReference `json:"dpuDeploymentRef,omitempty"`
+
+	// BootAdditions are files and units to add to the boot template for dpuDeploymentRef.
+	// +optional
+	BootAdditions *BootAdditions `json:"bootAdditions,omitempty"`
 
 	// DeletionPolicy says what deleting the bridge does. Delete removes the cluster and all that was made for it.
 	// Orphan leaves it running.

@@ -82,6 +82,135 @@ spec:
                   rule: self.matches('^(([a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?[.])+[a-z]{2,63}|[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)$')
                 - message: baseDomain is immutable
                   rule: self == oldSelf
+              bootAdditions:
+                description: BootAdditions are files and units to add to the boot
+                  template for dpuDeploymentRef.
+                properties:
+                  files:
+                    description: Files are written before the system first starts.
+                      They show to whoever can read this resource, so they may hold
+                      no secret.
+                    items:
+                      description: BootFile is a text file on a DPU.
+                      properties:
+                        append:
+                          description: Append adds the contents to the end of the
+                            file, and keeps what it has.
+                          type: boolean
+                        contents:
+                          description: 'Contents is the file''s text. It is no template:
+                            it arrives as it is written.'
+                          maxLength: 131072
+                          type: string
+                        path:
+                          description: Path is the file's absolute path. RHCOS can
+                            write only under /etc, /var and the links to /var, such
+                            as /usr/local and /opt.
+                          maxLength: 1024
+                          type: string
+                          x-kubernetes-validations:
+                          - message: path must be the absolute path of a file
+                            rule: self.startsWith('/') && !self.endsWith('/')
+                        permissions:
+                          description: Permissions are the file's mode in octal, such
+                            as "0755". The default is "0644", or the mode of the file
+                            that this replaces or adds to.
+                          maxLength: 4
+                          type: string
+                          x-kubernetes-validations:
+                          - message: permissions must be octal digits in quotes, such
+                              as "0644"
+                            rule: self.matches('^0?[0-7]{3}$')
+                        stage:
+                          default: Target
+                          description: Stage is Target, the system on the DPU's disk,
+                            or Live, the one in memory that installs it.
+                          enum:
+                          - Target
+                          - Live
+                          type: string
+                      required:
+                      - path
+                      type: object
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - path
+                    - stage
+                    x-kubernetes-list-type: map
+                  units:
+                    description: Units are new systemd units, or changes to those
+                      that are there.
+                    items:
+                      description: BootUnit is a systemd unit on a DPU.
+                      properties:
+                        contents:
+                          description: Contents is the unit file. Without it, the
+                            unit that is there stays.
+                          maxLength: 32768
+                          type: string
+                        dropIns:
+                          description: DropIns change single settings of the unit.
+                          items:
+                            description: BootDropIn is a systemd drop-in.
+                            properties:
+                              contents:
+                                description: Contents is the drop-in's text.
+                                maxLength: 32768
+                                minLength: 1
+                                type: string
+                              name:
+                                description: Name is the file's name, such as 50-example.conf.
+                                maxLength: 128
+                                type: string
+                                x-kubernetes-validations:
+                                - message: a drop-in's name must be like 50-example.conf
+                                  rule: self.matches('^[-A-Za-z0-9_.]+[.]conf$')
+                            required:
+                            - contents
+                            - name
+                            type: object
+                          maxItems: 8
+                          type: array
+                          x-kubernetes-list-map-keys:
+                          - name
+                          x-kubernetes-list-type: map
+                        enabled:
+                          description: Enabled says whether the unit's [Install] section
+                            takes effect. The default is true for a unit with contents,
+                            and otherwise no change.
+                          type: boolean
+                        mask:
+                          description: Mask keeps the unit from starting, even if
+                            another asks for it.
+                          type: boolean
+                        name:
+                          description: Name is the unit's name with its type, such
+                            as example.service.
+                          maxLength: 255
+                          type: string
+                          x-kubernetes-validations:
+                          - message: name must be that of a systemd unit, such as
+                              example.service
+                            rule: self.matches('^[-A-Za-z0-9:_.@\\\\]+[.](service|socket|device|mount|automount|swap|target|path|timer|slice|scope)$')
+                        stage:
+                          default: Target
+                          description: Stage is Target, the system on the DPU's disk,
+                            or Live, the one in memory that installs it.
+                          enum:
+                          - Target
+                          - Live
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    - stage
+                    x-kubernetes-list-type: map
+                type: object
               clusterName:
                 description: |-
                   ClusterName is the name of the HostedCluster, which is made in the bridge's namespace.
@@ -171,6 +300,31 @@ spec:
                 x-kubernetes-validations:
                 - message: dpuClusterRef is immutable
                   rule: self == oldSelf
+              dpuDeploymentRef:
+                description: |-
+                  DPUDeploymentRef names a DPUDeployment that you manage. The bridge then keeps the built-in boot template
+                  published for its BFB and flavor, and changes none of the three. DPUProfiles publish their own, and need no such reference.
+                properties:
+                  name:
+                    description: Name is the object's name.
+                    maxLength: 253
+                    type: string
+                    x-kubernetes-validations:
+                    - message: 'must be an object''s name: lower-case letters, digits,
+                        dashes and dots'
+                      rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')
+                  namespace:
+                    description: Namespace is the object's namespace.
+                    maxLength: 63
+                    type: string
+                    x-kubernetes-validations:
+                    - message: 'must be a namespace''s name: lower-case letters, digits
+                        and dashes'
+                      rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
+                required:
+                - name
+                - namespace
+                type: object
               etcdStorageClass:
                 description: EtcdStorageClass is the StorageClass of the hosted etcd's
                   volumes. Immutable.
@@ -392,6 +546,8 @@ spec:
             - message: 'nodePortAddress is immutable: it cannot be added or removed
                 later'
               rule: has(self.nodePortAddress) == has(oldSelf.nodePortAddress)
+            - message: bootAdditions is only used with dpuDeploymentRef; remove it
+              rule: has(self.dpuDeploymentRef) || !has(self.bootAdditions)
           status:
             default:
               observedGeneration: -1

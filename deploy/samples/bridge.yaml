@@ -58,6 +58,8 @@ spec:
   metalLBVirtualIP: 192.0.2.10
   # DPUs need no OLM catalogs. From 4.20, a control plane that cannot pull them never becomes available.
   disableDefaultCatalogSources: true
+  # To boot the DPUs of a DPUDeployment that you manage, such as the one in dpudeployment.yaml:
+  # dpuDeploymentRef: {name: sample, namespace: dpf-operator-system}
   # Keeps the control plane off the DPUs' hosts, which are power-cycled when their DPUs are provisioned.
   nodeSelector:
     node-role.kubernetes.io/control-plane: ""

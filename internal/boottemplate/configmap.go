@@ -32,6 +32,15 @@ func (t Target) annotations() labels.Set {
 	return match
 }
 
+// TargetOf reads a template's target from its annotations.
+func TargetOf(template metav1.Object) Target {
+	key := func(part string) resource.Key {
+		start := dpf.LabelBootTemplate + "-" + part
+		return resource.Key{Namespace: template.GetAnnotations()[start+"-namespace"], Name: template.GetAnnotations()[start+"-name"]}
+	}
+	return Target{Cluster: key("cluster"), BFB: key("bfb"), Flavor: key("dpuflavor")}
+}
+
 // ConfigMap builds the ConfigMap that DPF picks for the target's DPUs. It notes which token the ignition came with.
 func (t Target) ConfigMap(meta metav1.ObjectMeta, content string, token []byte) resource.Desired {
 	meta.Labels = labels.Merge(meta.Labels, labels.Set{dpf.LabelBootTemplate: "true"})
@@ -44,7 +53,7 @@ func (t Target) ConfigMap(meta metav1.ObjectMeta, content string, token []byte) 
 
 // Picks says whether DPF would pick a ConfigMap for the target's DPUs.
 func (t Target) Picks(template metav1.Object) bool {
-	return template.GetLabels()[dpf.LabelBootTemplate] == "true" && labels.ValidatedSetSelector(t.annotations()).Matches(labels.Set(template.GetAnnotations()))
+	return template.GetLabels()[dpf.LabelBootTemplate] == "true" && TargetOf(template) == t
 }
 
 // Inspect says whether a live template, which may be nil, is as it was published, and whether its ignition came with this token.

@@ -20,6 +20,7 @@ const (
 	claimNamespace  = "namespace"
 )
 
+// annotationCluster names the HostedCluster that a claim or a boot template is for. It stays on a template that is orphaned.
 const annotationCluster = "dpfhcp.io/hosted-cluster"
 
 // ClaimsOf lists a bridge's claims in the order in which they are taken. VIPs are in canonical form, or empty.

@@ -35,12 +35,13 @@ const (
 	HostedCluster Component = "hosted-cluster"
 	NodePool      Component = "node-pool"
 	Kubeconfig    Component = "kubeconfig"
+	BootTemplate  Component = "boot-template"
 )
 
 // HyperShift copies a HostedCluster's labels to objects of other kinds. A component that does not fit the kind gives such a copy away.
 var kindOf = map[Component]string{
 	Claim: "Lease", Override: "ConfigMap", Pool: "IPAddressPool", Advertisement: "L2Advertisement", HostedCluster: "HostedCluster", NodePool: "NodePool",
-	PullSecret: "Secret", SSHKey: "Secret", EtcdKey: "Secret", Kubeconfig: "Secret",
+	PullSecret: "Secret", SSHKey: "Secret", EtcdKey: "Secret", Kubeconfig: "Secret", BootTemplate: "ConfigMap",
 }
 
 // ComponentOf gives the part that one of a bridge's objects plays.
@@ -119,6 +120,8 @@ func (o Owner) gave(object client.Object) bool {
 		return name == Name(o.bridge) || name == state.Advertisement
 	case Override:
 		return byContent("os")
+	case BootTemplate:
+		return NamedAsTemplate(object)
 	case PullSecret:
 		return local && byContent("pull")
 	case SSHKey:
@@ -205,6 +208,9 @@ func Places(bridge *v1alpha1.DPFHCPBridge, namespaces resource.Namespaces) []Pla
 	}
 	if other := bridge.Spec.DPUClusterRef.Namespace; other != local {
 		places = append(places, Place{&corev1.Secret{}, other})
+	}
+	if state, inherited, _ := readStates(bridge); namespaces.DPF != local && mayHaveTemplates(bridge, cmp.Or(state, inherited)) {
+		places = append(places, Place{&corev1.ConfigMap{}, namespaces.DPF})
 	}
 	return places
 }

@@ -45,6 +45,8 @@ type Plan struct {
 	Orphan bool
 	// MovesVIP says that a move is wanted or under way.
 	MovesVIP bool
+	// Boot is nil for a bridge that has nothing to do with boot templates.
+	Boot *BootPlan
 
 	generation int64
 	status     v1alpha1.DPFHCPBridgeStatus
@@ -74,6 +76,7 @@ func (s *Snapshot) Plan() (*Plan, error) {
 		p.out.Operation, p.out.Orphan = v1alpha1.OperationDelete, Orphans(s.bridge, s.cluster, s.namespace(s.bridge.Namespace))
 	} else {
 		p.desired, p.out.Problems = s.desiredState()
+		p.out.Boot = p.planBoot()
 		p.choose()
 		p.warn()
 	}
@@ -132,7 +135,7 @@ func (p *planner) planOpening() {
 	}
 }
 
-// planRunning chooses, in this order: a change that can start, unfinished work, and a change that is held.
+// planRunning chooses, in this order: a change that can start, unfinished work, the boot templates, and a change that is held.
 func (p *planner) planRunning(state *State) {
 	p.checkClaims(state, p.report)
 	p.inspect(state)
@@ -158,6 +161,8 @@ func (p *planner) planRunning(state *State) {
 		p.resume(v1alpha1.OperationUpgrade)
 	case state.Opening != "":
 		p.resume(state.Opening)
+	case p.bootOperation() != "":
+		p.out.Operation = p.bootOperation()
 	case p.bridge.Spec.OCPReleaseImage != state.Release.Image:
 		p.out.Operation = v1alpha1.OperationUpgrade
 	case p.out.Hold != nil:

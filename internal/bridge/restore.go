@@ -87,7 +87,7 @@ func (p *planner) planRestore(inherited *State) {
 		intent.WasAvailable = intent.WasAvailable || inherited.WasAvailable
 		intent.VIP, intent.NodePool = cmp.Or(inherited.VIP, intent.VIP), cmp.Or(inherited.NodePool, intent.NodePool)
 		intent.Pool, intent.Advertisement = cmp.Or(inherited.Pool, intent.Pool), cmp.Or(inherited.Advertisement, intent.Advertisement)
-		intent.DisableCatalogs = cmp.Or(intent.DisableCatalogs, inherited.DisableCatalogs)
+		intent.DisableCatalogs, intent.BootTemplates = cmp.Or(intent.DisableCatalogs, inherited.DisableCatalogs), inherited.BootTemplates
 	}
 	if !p.cluster.CatalogsDisabled() {
 		intent.DisableCatalogs = nil

@@ -45,6 +45,8 @@ type site struct {
 	objects []client.Object
 	// state is written to the bridge when the plan is made.
 	state *State
+	// through, if set, stands between the loader and the objects.
+	through func(client.Reader) client.Reader
 }
 
 // newSite has all that a new bridge needs.
@@ -148,7 +150,10 @@ func (s *site) plan() *Plan {
 	for _, object := range s.objects {
 		builder.WithObjects(object.DeepCopyObject().(client.Object))
 	}
-	reader := builder.Build()
+	var reader client.Reader = builder.Build()
+	if s.through != nil {
+		reader = s.through(reader)
+	}
 	plan, err := Loader{Reader: reader, Lists: reader, Namespaces: resource.DefaultNamespaces}.Plan(s.t.Context(), s.bridge)
 	require.NoError(s.t, err)
 	return plan

@@ -69,6 +69,9 @@ type Snapshot struct {
 
 	// These are read only for a move of the VIP. dpus stand in for the Nodes if the hosted API does not answer.
 	hostedNodes, dpus []string
+
+	// boot is nil for a bridge that has nothing to do with boot templates.
+	boot *bootInputs
 }
 
 // Load reads all that a plan needs.
@@ -92,6 +95,9 @@ func (l Loader) Load(ctx context.Context, bridge *v1alpha1.DPFHCPBridge) (*Snaps
 		desired, _ := s.desiredState()
 		load.namedObjects(desired)
 		load.surroundings(desired)
+		if mayHaveTemplates(bridge, s.state) && s.objects.Err() == nil {
+			s.boot = load.bootInputs()
+		}
 	}
 	return s, s.objects.Err()
 }

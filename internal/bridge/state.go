@@ -72,6 +72,9 @@ type State struct {
 	Advertisement string `json:"advertisement,omitempty"`
 	Kubeconfig    string `json:"kubeconfig,omitempty"`
 
+	// BootTemplates says that some may have been published, and so have to be looked for once the spec asks for none.
+	BootTemplates bool `json:"bootTemplates,omitempty"`
+
 	// Pruned lists the fields, as "Kind path", that the installed CRDs have dropped.
 	Pruned []string `json:"pruned,omitempty"`
 }

@@ -28,13 +28,16 @@ var Rules = resource.Rules{
 		v1alpha1.ConditionHostedClusterAvailable,
 		v1alpha1.ConditionKubeconfigInjected,
 		v1alpha1.ConditionCSRApprovalActive,
+		v1alpha1.ConditionBootTemplatePublished,
 	},
+	Optional: []string{v1alpha1.ConditionBootTemplatePublished},
 	Transient: []string{
 		v1alpha1.ReasonRestoring,
 		v1alpha1.ReasonHostedClusterUnavailable,
 		v1alpha1.ReasonDriftDetected,
 		v1alpha1.ReasonHostedAPIUnreachable,
 		v1alpha1.ReasonApprovalFailed,
+		v1alpha1.ReasonIgnitionUnavailable,
 	},
 	ReadyMessage: "The hosted cluster is available, DPF has its kubeconfig, and CSR approval is active.",
 	Phase:        phase,
@@ -50,13 +53,32 @@ func phase(operation v1alpha1.OperationType, step v1alpha1.Step) v1alpha1.Phase 
 			return v1alpha1.PhasePending
 		}
 		return v1alpha1.PhaseProvisioning
-	case operation == v1alpha1.OperationObserve || validating && step.State == v1alpha1.StepBlocked:
+	case operation == v1alpha1.OperationObserve || (validating || aboutTemplates(operation)) && step.State == v1alpha1.StepBlocked:
 		return v1alpha1.PhaseDegraded
 	case operation == v1alpha1.OperationUpgrade:
 		return v1alpha1.PhaseUpgrading
 	default:
 		return v1alpha1.PhaseUpdating
 	}
+}
+
+func aboutTemplates(operation v1alpha1.OperationType) bool {
+	return operation == v1alpha1.OperationPublish || operation == v1alpha1.OperationPrune
+}
+
+// Settled says that a bridge is Ready, or would be but for its own boot templates, which hold up no profile.
+func Settled(bridge *v1alpha1.DPFHCPBridge) bool {
+	progress := bridge.Status.Progress
+	if progress.Operation != nil && aboutTemplates(progress.Operation.Type) {
+		progress.Operation = nil
+	} else if bridge.Spec.DPUDeploymentRef == nil {
+		return resource.Ready(bridge)
+	}
+	without := &v1alpha1.DPFHCPBridge{ObjectMeta: bridge.ObjectMeta, Status: v1alpha1.DPFHCPBridgeStatus{Progress: progress}}
+	without.Status.Conditions = slices.Clone(progress.Conditions)
+	meta.RemoveStatusCondition(&without.Status.Conditions, v1alpha1.ConditionBootTemplatePublished)
+	Rules.Summarize(&without.Status.Progress, without)
+	return resource.Ready(without)
 }
 
 // Report writes what was found into a bridge's status. CSR approval reports on itself.
@@ -76,6 +98,9 @@ func (p *Plan) Report(bridge *v1alpha1.DPFHCPBridge) {
 	into.KubeconfigSecretRef, into.KubeconfigExpires = found.KubeconfigSecretRef, found.KubeconfigExpires
 	if p.Operation != v1alpha1.OperationDelete {
 		into.Version, into.BlueFieldImage = found.Version, found.BlueFieldImage
+		if meta.FindStatusCondition(found.Conditions, v1alpha1.ConditionBootTemplatePublished) == nil {
+			meta.RemoveStatusCondition(&into.Conditions, v1alpha1.ConditionBootTemplatePublished)
+		}
 	}
 }
 
@@ -113,6 +138,9 @@ func (p *planner) summarize() {
 		pending = p.whyNotInjected()
 	}
 	p.condition(v1alpha1.ConditionKubeconfigInjected, pending, "%s", InjectedMessage(p.bridge, p.namedKubeconfig()))
+	if p.bridge.Spec.DPUDeploymentRef != nil {
+		p.summarizeBoot()
+	}
 }
 
 // metalLBMessage is the message of MetalLBConfigured when it is True.

@@ -15,7 +15,7 @@ import (
 func (s *Snapshot) loadIgnition(ctx context.Context, reader client.Reader) (version string) {
 	// A bridge whose state cannot be read says so itself. Until it is Ready, its ignition may be about to change.
 	state, _ := bridge.ReadState(s.bridge)
-	if state == nil || !resource.Ready(s.bridge) {
+	if state == nil || !bridge.Settled(s.bridge) {
 		s.NoIgnition = resource.Transient(v1alpha1.ReasonBridgeNotReady,
 			"Waiting for %s to be Ready; its Ready condition says what it needs.", resource.Describe(s.bridge))
 		return ""

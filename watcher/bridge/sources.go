@@ -72,6 +72,7 @@ func Setup(c *controller) {
 			c.Notify(0, contested...)
 		}
 	})
+	watchBootInputs(c)
 	c.Beside = newApprovals(c).run
 }
 
@@ -86,6 +87,8 @@ func references(object *v1alpha1.DPFHCPBridge, namespaces resource.Namespaces) [
 		resource.Name[corev1.Service](resource.Key{Namespace: bridge.ControlPlaneNamespace(object), Name: "kube-apiserver"}),
 		secret(local(spec.PullSecretRef.Name)), secret(local(spec.SSHKeySecretRef.Name)),
 	}
+
+	names = append(names, bootReferences(object)...)
 
 	state, _ := bridge.ReadState(object)
 	if state != nil {

@@ -108,6 +108,13 @@ var Definition = engine.Definition{
 			patchCluster,
 			injectKubeconfig,
 		},
+		v1alpha1.OperationPublish: {{
+			Name: activities.PublishBootTemplates, Summary: "fetch the ignition and publish the boot template",
+			Deadline: startDeadline, Timeout: activities.FetchTimeout, Queue: step.QueueRemote, Added: true,
+		}},
+		v1alpha1.OperationPrune: {
+			{Name: activities.PruneBootTemplates, Summary: "delete the boot templates that no DPU needs", Deadline: writeDeadline, Added: true},
+		},
 		v1alpha1.OperationDelete: {
 			write(activities.WaitForDependents, "wait for the DPU profiles to go"),
 			{Name: activities.WaitForLateWrites, Summary: "wait out a write of unknown outcome", IfInDoubt: true},

@@ -31,6 +31,16 @@ rules:
   - apiGroups: [provisioning.dpu.nvidia.com]
     resources: [dpus]
     verbs: [get, list, watch]
+  # To build the boot template for a bridge's dpuDeploymentRef.
+  - apiGroups: [svc.dpu.nvidia.com]
+    resources: [dpudeployments]
+    verbs: [get, list, watch]
+  - apiGroups: [provisioning.dpu.nvidia.com]
+    resources: [dpuflavors]
+    verbs: [get, list, watch]
+  - apiGroups: [operator.dpu.nvidia.com]
+    resources: [dpfoperatorconfigs]
+    verbs: [list, watch]
   # Used only in MetalLB's namespace, but a Role there would fail the install until it exists.
   - apiGroups: [metallb.io]
     resources: [ipaddresspools, l2advertisements]

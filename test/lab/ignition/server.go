@@ -41,6 +41,7 @@ type Behavior struct {
 type Server struct {
 	lab     *lab.Lab
 	address string
+	choosy  bool
 	loop    *standin.Loop
 
 	hostedClusters, nodePools standin.Cache
@@ -57,8 +58,13 @@ type Server struct {
 }
 
 // Start gives every HostedCluster of a lab an ignition endpoint, which the lab's proxy routes.
-func Start(ctx context.Context, l *lab.Lab) (*Server, error) {
-	s := &Server{lab: l, behaviors: map[standin.Key]Behavior{}, unanswered: map[standin.Key]int{}, clusters: map[string]*cluster{}}
+func Start(ctx context.Context, l *lab.Lab) (*Server, error) { return start(ctx, l, false) }
+
+// StartChoosy is Start for a lab whose other tests know of no ignition: it serves only the clusters that Set has named.
+func StartChoosy(ctx context.Context, l *lab.Lab) (*Server, error) { return start(ctx, l, true) }
+
+func start(ctx context.Context, l *lab.Lab, choosy bool) (*Server, error) {
+	s := &Server{lab: l, choosy: choosy, behaviors: map[standin.Key]Behavior{}, unanswered: map[standin.Key]int{}, clusters: map[string]*cluster{}}
 	s.AllSmall.Store(true)
 	address, stopServing, err := standin.ServeTLS(&tls.Config{GetCertificate: s.certificate}, http.HandlerFunc(s.serve))
 	if err != nil {

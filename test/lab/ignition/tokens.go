@@ -78,8 +78,11 @@ func (s *Server) watch(ctx context.Context) (stop func(), err error) {
 }
 
 func (s *Server) reconcile(ctx context.Context, key standin.Key) error {
+	s.mu.Lock()
+	_, named := s.behaviors[key]
+	s.mu.Unlock()
 	hc := s.hostedClusters.Get(key)
-	if hc == nil || hc.GetDeletionTimestamp() != nil || standin.Text(hc, "status", "controlPlaneEndpoint", "host") == "" {
+	if hc == nil || s.choosy && !named || hc.GetDeletionTimestamp() != nil || standin.Text(hc, "status", "controlPlaneEndpoint", "host") == "" {
 		return nil
 	}
 	c, err := s.expose(ctx, hc)
