@@ -6,21 +6,30 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 readonly kubernetes=1.34.3 temporal=1.7.0 helm=4.2.0 golangci=2.12.2 prometheus=2.42.0 redfishtool=1.1.5
+readonly shellcheck=0.11.0 jq=1.8.1 systemd=252
 readonly bin=.tools/bin
 os=$(go env GOHOSTOS) arch=$(go env GOHOSTARCH)
 mkdir -p $bin
 
 from_path() {
-  local tool=$1 minor=${2%.*} ask=(--version) found said
+  local tool=$1 minor=${2%.*} ask=(--version) fits='' found said
   found=$(type -P "$tool") && [[ ! $found -ef $bin/$tool ]] || return 1
   case $tool in
     kubectl) ask=(version --client) ;;
     helm) ask=(version --short) ;;
     redfishtool) ask=(-V) ;;
     promtool) minor='[23].[0-9]+' ;; # Any of these can test rules.
+    shellcheck) fits='version: 0\.(9|[1-9][0-9])\.' ;;
+    jq) fits='^jq-1\.[6-9]' ;;
+    systemd-analyze) fits='^systemd (25[2-9]|2[6-9][0-9])' ;;
   esac
   said=$("$found" "${ask[@]}" 2>&1) || return 1
-  [[ ${said%%$'\n'*} =~ (^|[ v])${minor//./\\.}\. ]] && ln -sf "$found" "$bin/$tool"
+  if [[ -n $fits ]]; then
+    [[ $said =~ $fits ]] || return 1
+  else
+    [[ ${said%%$'\n'*} =~ (^|[ v])${minor//./\\.}\. ]] || return 1
+  fi
+  ln -sf "$found" "$bin/$tool"
 }
 
 from_conda() {
@@ -51,14 +60,29 @@ from_debian() (
   dpkg -x ./*.deb . && mv -f "usr/bin/$tool" "$target"
 )
 
-# from_debian_python unpacks a Python program, with those of its libraries that the system lacks.
+# unpack_debian PACKAGE ROOT unpacks a package, with those of its libraries that the system lacks.
+unpack_debian() {
+  private_apt && "${apt[@]}" install --download-only --reinstall --no-install-recommends "$1" >&2 || return 1
+  for deb in cache/archives/*.deb; do
+    dpkg -x "$deb" "$2" || return 1
+  done
+}
+
+from_debian_linked() (
+  tool=$1 package=$3 target=$PWD/$bin/$1 root=$PWD/.tools/debian-$3
+  unpack_debian "$package" "$root" || exit 1
+  libraries=$(find "$root" -path '*/lib/*' -name 'lib*.so*' -printf "\$root/%P\n" | sed 's|/[^/]*$||' | sort -u | paste -sd:)
+  cat >wrapper <<END
+#!/bin/sh
+root=\${0%/*}/../debian-$package
+LD_LIBRARY_PATH=$libraries exec "\$root/usr/bin/$tool" "\$@"
+END
+  chmod +x wrapper && mv -f wrapper "$target"
+)
+
 from_debian_python() (
   tool=$1 package=$3 target=$PWD/$bin/$1 root=$PWD/.tools/debian-$3
-  [[ -x /usr/bin/python3 ]] && private_apt || exit 1
-  "${apt[@]}" install --download-only --reinstall --no-install-recommends "$package" >&2 || exit 1
-  for deb in cache/archives/*.deb; do
-    dpkg -x "$deb" "$root" || exit 1
-  done
+  [[ -x /usr/bin/python3 ]] && unpack_debian "$package" "$root" || exit 1
   cat >wrapper <<END
 #!/bin/sh
 root=\$(dirname "\$0")/../debian-$package
@@ -89,6 +113,7 @@ from_project() {
     promtool)
       url=$github/prometheus/prometheus/releases/download/v$version/prometheus-$version.$os-$arch.tar.gz
       sums=${url%/*}/sha256sums.txt ;;
+    *) return 1 ;;
   esac
   local dir=.tools/download-$tool-$version sum published
   local file=$dir/${url##*/}
@@ -106,7 +131,7 @@ from_project() {
   chmod +x "$file" && mv -f "$file" "$bin/$tool" && rm -rf "$dir"
 }
 
-# program TOOL VERSION PACKAGE [SOURCE_OF_THE_PACKAGE]
+# program TOOL VERSION PACKAGE [SOURCES_OF_THE_PACKAGE...]
 program() {
   local tool=$1 version=$2 source
   # Not every build knows its own version, so a record tells when the pin has moved. A tool with
@@ -116,13 +141,13 @@ program() {
     return
   fi
   echo "Getting $tool" >&2
-  for source in from_path "${4:-from_conda}" from_project; do
+  for source in from_path "${4:-from_conda}" "${@:5}" from_project; do
     if "$source" "$@" && [[ -x $bin/$tool ]]; then
       echo "$version" >"$record"
       return
     fi
   done
-  echo "Could not get $tool $version for $os/$arch. Put it on PATH or in $bin (micromamba can fetch all but promtool and redfishtool), and run 'make tools' again." >&2
+  echo "Could not get $tool $version for $os/$arch. Put it on PATH or in $bin (micromamba can fetch all but promtool, redfishtool and systemd-analyze), and run 'make tools' again." >&2
   exit 1
 }
 
@@ -167,5 +192,8 @@ metallb_controller
 program golangci-lint $golangci golangci-lint
 program promtool $prometheus prometheus from_debian # conda-forge's Prometheus has no promtool.
 program redfishtool $redfishtool redfishtool from_debian_python
+program shellcheck $shellcheck shellcheck from_conda from_debian_linked
+program jq $jq jq from_conda from_debian_linked
+program systemd-analyze $systemd systemd from_debian_linked
 go_tool controller-gen sigs.k8s.io/controller-tools/cmd/controller-gen
 go_tool workflowcheck go.temporal.io/sdk/contrib/tools/workflowcheck

@@ -89,7 +89,7 @@ in_config_phase() {
 hand_over_to_host() {
   local try
   signal_os_up
-  retry 60 5 "the host agent to take the start time" post /update-status "$(jq -cn '{agentStatus: {lastStartupTime: (now | todate)}}')" ||
+  retry 15 20 "the host agent to take the start time" post /update-status "$(jq -cn '{agentStatus: {lastStartupTime: (now | todate)}}')" ||
     fail HostAgentFailed "the host agent did not take the start time"
   retry 0 5 "phase DPU Config" in_config_phase
   $power_cycle || return 0
@@ -108,7 +108,7 @@ check
 finish_target || fail InputMissing "the target's ignition cannot be read"
 if trusted_host; then
   await_host_agent
-  retry 60 5 "the host agent to take a report" report RebootMethodDiscovery True SystemLevelReset "The DPU says how its host is to be restarted" ||
+  retry 15 20 "the host agent to take a report" report RebootMethodDiscovery True SystemLevelReset "The DPU says how its host is to be restarted" ||
     fail HostAgentFailed "the host agent takes no report"
 fi
 for device in "${devices[@]}"; do

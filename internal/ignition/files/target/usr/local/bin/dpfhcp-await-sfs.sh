@@ -5,6 +5,6 @@
 
 wanted=$(setting .scalableFunctions)
 
-all_there() { [[ $(mlnx-sf --action show --json | jq "length >= $wanted") == true ]]; }
+all_there() { [[ $(mlnx-sf -a show -j | jq "length >= $wanted") == true ]]; }
 
 ((wanted == 0)) || retry 0 5 "$wanted scalable functions" all_there
