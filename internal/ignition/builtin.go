@@ -171,8 +171,8 @@ func (b BuiltIn) perDPUFiles() []perDPUFile {
 	kubeconfig := optional("BootstrapKubeconfig")
 	if b.ZeroTrust {
 		// This stops the DPU in Prepare BFB, with its disk untouched.
-		kubeconfig = "{{ if not .BootstrapKubeconfig }}{{ fail `the built-in boot template needs a bootstrap kubeconfig, and does not support SPIFFE identity` }}{{ end }}" +
-			encoded(".BootstrapKubeconfig")
+		kubeconfig = "{{ with .BootstrapKubeconfig }}" + encoded(".") +
+			"{{ else }}{{ fail `the built-in boot template needs a bootstrap kubeconfig, and does not support SPIFFE identity` }}{{ end }}"
 	}
 	return []perDPUFile{
 		{"/etc/hostname", 0o644, "data:,{{ .DPUHostName }}"},

@@ -42,9 +42,7 @@ func allowance(template string, flavor []byte) int {
 	}
 	total := 1 << 10 // Names and addresses.
 	for variable, size := range sizes {
-		if strings.Contains(template, variable) {
-			total += size
-		}
+		total += size * strings.Count(template, variable)
 	}
 	return total * 4 / 3 // They pass through b64enc.
 }

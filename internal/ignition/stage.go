@@ -21,6 +21,7 @@ import (
 	"github.com/coreos/ignition/v2/config/util"
 	"github.com/coreos/ignition/v2/config/v3_6"
 	"github.com/coreos/ignition/v2/config/v3_6/types"
+	"github.com/coreos/ignition/v2/config/validate"
 	"github.com/coreos/vcontext/report"
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
@@ -160,10 +161,11 @@ func (s *stage) json() string {
 	return text.String()
 }
 
-// validate reads the stage back as a DPU would.
 func (s *stage) validate() error {
-	if _, findings, err := v3_6.ParseCompatibleVersion([]byte(s.json())); err != nil {
-		return fmt.Errorf("Ignition would refuse the %s stage: %s", strings.ToLower(string(s.name)), cmp.Or(describe(s.Config, findings), err.Error()))
+	config := s.Config
+	config.Ignition.Version = types.MaxVersion.String() // These types know only their own, and we add nothing that an older one lacks.
+	if findings := validate.ValidateWithContext(config, nil); findings.IsFatal() {
+		return fmt.Errorf("Ignition would refuse the %s stage: %s", strings.ToLower(string(s.name)), describe(config, findings))
 	}
 	return nil
 }
