@@ -32,10 +32,10 @@ lint: tools ## Run the static checks
 	$(BIN)/workflowcheck ./workflows/...
 	$(BIN)/helm lint --strict --quiet charts/dpf-hcp-bridge
 
-# Packages under test/ start servers, so they take turns.
+# Packages under test/ start servers. Two at a time, the longest first, fill each other's waits.
 test: tools ## Run the unit, workflow and end-to-end tests
 	go test $$(go list ./... | grep -v "^$$(go list -m)/test/")
-	go test -count=1 -p 1 -parallel 8 -timeout 40m ./test/...
+	go test -count=1 -p 2 -parallel 8 -timeout 40m ./test/e2e ./test/provisioning ./test/chaos ./test/...
 
 # Not "go run", which does not pass SIGTERM on and reports Ctrl-C as a failure.
 demo: lab-tools ## Run the sample on the lab until Ctrl-C; ONCE=1 deletes it and exits

@@ -328,6 +328,20 @@ func TestAnExportedManifestDoesNotReviveALiftedAbort(t *testing.T) {
 	s.waitSettled()
 }
 
+func TestARetryThatGitPutsBackLiftsNoAbort(t *testing.T) {
+	s := runningSite(t)
+	inGit := s.lookAgain().Status.LastHandledRetry
+	s.lookAgain()
+	s.startRollout("4.19.1")
+	s.annotateRequest(v1alpha1.SignalAbort)
+	s.waitAborted()
+
+	s.Annotate(v1alpha1.AnnotationRetry, inGit)
+	s.WaitEvent(corev1.EventTypeNormal, "RequestIgnored")
+	bridge := s.WaitFor("the old retry to be echoed", func(b *v1alpha1.DPFHCPBridge) bool { return b.Status.LastHandledRetry == inGit })
+	require.Equal(t, v1alpha1.PhaseAborted, bridge.Status.Phase)
+}
+
 func TestAReplaceKeepsTheHoldOnALostCluster(t *testing.T) {
 	s := runningSite(t)
 	uid, began := s.loseCluster(), time.Now()
