@@ -71,7 +71,10 @@ func (b BuiltIn) Render(hosted []byte) (string, error) {
 		// In a string the quotes would be escaped, so nobody's text can match this.
 		template = strings.Replace(template, `"source":"`+file.slot()+`"`, `"source":"`+file.source+`"`, 1)
 	}
-	return fits(template, "make the flavor's files, the additions or the NodePool's MachineConfigs smaller")
+	if err := checkSize(len(template), "make the flavor's files, the additions or the NodePool's MachineConfigs smaller"); err != nil {
+		return "", err
+	}
+	return template, nil
 }
 
 func (b BuiltIn) withDefaults() BuiltIn {

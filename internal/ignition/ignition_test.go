@@ -123,4 +123,7 @@ func TestATemplateMustFitAConfigMap(t *testing.T) {
 	require.NoError(t, err)
 	_, err = Render(placePlain+"\n", noise, image)
 	require.ErrorContains(t, err, "use "+placeGzip)
+	_, err = Render(strings.Repeat(placePlain, 100), noise, image)
+	require.ErrorIs(t, err, ErrTooLarge)
+	require.ErrorContains(t, err, fmt.Sprint(100*MaxSize, " bytes"))
 }

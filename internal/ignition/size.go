@@ -18,11 +18,11 @@ const (
 // ErrTooLarge marks a template that no ConfigMap can hold.
 var ErrTooLarge = errors.New("it is too large")
 
-func fits(template, advice string) (string, error) {
-	if len(template) > MaxSize {
-		return "", fmt.Errorf("%w: with the ignition it has %d bytes, and a ConfigMap holds %d; %s", ErrTooLarge, len(template), MaxSize, advice)
+func checkSize(size int, advice string) error {
+	if size > MaxSize {
+		return fmt.Errorf("%w: with the ignition it has %d bytes, and a ConfigMap holds %d; %s", ErrTooLarge, size, MaxSize, advice)
 	}
-	return template, nil
+	return nil
 }
 
 // OverDPFLimit says whether a finished template may pass DPFLimit once DPF has filled it in. The flavor is a DPUFlavor's spec, as JSON.

@@ -1,4 +1,4 @@
-// Package ignition fetches a hosted cluster's ignition, and puts it into the bf.cfg template with which a DPU boots.
+// Package ignition fetches a hosted cluster's ignition, and makes the bf.cfg template with which a DPU boots: the built-in one, or a user's.
 package ignition
 
 import (
@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -39,14 +40,18 @@ func Check(template string) error {
 // Render puts the ignition into a template and leaves all else, DPF's placeholders too, as it is.
 // The ignition goes in as base64, so nothing in it can be taken for a placeholder.
 func Render(template string, ignition []byte, image string) (string, error) {
-	rendered := strings.NewReplacer(
-		placeGzip, gzipBase64(ignition),
-		placePlain, base64.StdEncoding.EncodeToString(ignition),
-		placeImage, image,
-	).Replace(template)
+	pairs := []string{placeGzip, gzipBase64(ignition), placePlain, base64.StdEncoding.EncodeToString(ignition), placeImage, image}
+	// The size comes first, since a template full of placeholders would take gigabytes.
+	size := len(template)
+	for pair := range slices.Chunk(pairs, 2) {
+		size += strings.Count(template, pair[0]) * (len(pair[1]) - len(pair[0]))
+	}
 	advice := "shorten the template"
 	if strings.Contains(template, placePlain) {
 		advice = "use " + placeGzip + ", or " + advice
 	}
-	return fits(rendered, advice)
+	if err := checkSize(size, advice); err != nil {
+		return "", err
+	}
+	return strings.NewReplacer(pairs...).Replace(template), nil
 }
