@@ -179,8 +179,8 @@ func TestKernelArgumentsReachTheInstallerAsTheyAre(t *testing.T) {
 	live, _ := boot(t, BuiltIn{Flavor: flavor, ZeroTrust: true}, nil)
 	c := newCard(t, live)
 	require.Zero(t, c.run("install"), c.output)
-	assert.Contains(t, c.called("^coreos-installer")[0],
-		"=ignore_loglevel --append-karg=two lines --append-karg="+strings.Join(given, " --append-karg=")+" /dev/nvme0n1")
+	assert.Contains(t, c.read("/state/arguments"),
+		"=ignore_loglevel\n--append-karg=two lines\n--append-karg="+strings.Join(given, "\n--append-karg=")+"\n"+c.root+"/dev/nvme0n1\n")
 	assert.Len(t, c.called("^sync"), 1)
 	assert.Contains(t, c.calls, "mstconfig -d 0000:03:00.0 -y set NUM_OF_VFS=1", "a flavor without a number gets one VF")
 }

@@ -12,7 +12,7 @@ called() {
   ((${#failures[@]} > ${FAIL_TIMES:-9999}))
 }
 
-for tool in blockdev coreos-installer ipmitool modprobe restorecon sync systemctl udevadm update-ca-trust; do
+for tool in blockdev ipmitool modprobe restorecon sync systemctl udevadm update-ca-trust; do
   eval "$tool() { called $tool \"\$@\"; }"
 done
 
@@ -23,6 +23,8 @@ sleep() {
   ((++sleeps < ${SLEEPS:-1000})) || exit 99
   eval "${EACH_SLEEP:-}"
 }
+
+coreos-installer() { called coreos-installer "$@" && printf '%s\n' "$@" >"$state/arguments"; }
 
 mokutil() { echo "SecureBoot ${SECURE_BOOT:-disabled}"; }
 
