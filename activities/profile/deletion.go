@@ -66,6 +66,11 @@ func (s scope) sweep(ctx context.Context) (step.Result, error) {
 		return result, err
 	}
 	for _, cluster := range clusters {
+		// The admission policy lets the label go only in two steps.
+		cluster, err := resource.Patch(ctx, s.Client, cluster, func(cluster *dpf.DPUCluster) { cluster.Labels[label] = profile.Released })
+		if err != nil {
+			return result, err
+		}
 		if _, err := resource.Patch(ctx, s.Client, cluster, func(cluster *dpf.DPUCluster) { delete(cluster.Labels, label) }); err != nil {
 			return result, err
 		}

@@ -42,8 +42,8 @@ func (s scope) held(condition string, problem *resource.Problem) step.Result {
 	return step.Held(problem)
 }
 
-func (s scope) validate(context.Context) (step.Result, error) {
-	return step.Held(s.Inputs).After(s.RecheckAfter), nil
+func (s scope) validate(ctx context.Context) (step.Result, error) {
+	return step.Held(s.Inputs).After(s.RecheckAfter), s.apply(ctx, s.UrgentMark()...)
 }
 
 func (s scope) prepareDPF(ctx context.Context) (step.Result, error) {
@@ -81,7 +81,7 @@ func (s scope) retryDownload(ctx context.Context, failed *dpf.BFB) (step.Result,
 	switch {
 	case s.BFBHeld():
 		return s.held(v1alpha1.ConditionBFBReady, resource.Blocked(v1alpha1.ReasonBFBDownloadFailed,
-			"%s, and keeps it from being replaced while a DPUSet names it; give bfb.url another value.", failure)), nil
+			"%s, and keeps it from being replaced while a DPUSet names it; to fetch it again, give bfb.downloadID a new value.", failure)), nil
 	case download.Failures >= profile.MaxDownloads:
 		return s.held(v1alpha1.ConditionBFBReady, resource.Blocked(v1alpha1.ReasonBFBDownloadFailed,
 			"%s in %d tries; correct bfb.url, or fix the server and retry this profile.", failure, download.Failures)), nil
@@ -112,10 +112,9 @@ func (s scope) publishBootTemplate(ctx context.Context) (step.Result, error) {
 	if problem != nil {
 		return stop(problem).After(step.PollAfter(s.Began())), nil
 	}
-	content, err := ignition.Render(s.Build.Template, fetched, s.Ignition.Image)
-	if err != nil {
-		source := resource.Key{Namespace: s.Profile.Namespace, Name: s.Profile.Spec.BootTemplateRef.Name}
-		return stop(resource.Blocked(v1alpha1.ReasonBootTemplateTooLarge, "The template in %s cannot be used: %s.", resource.Name[corev1.ConfigMap](source), err)), nil
+	content, problem := s.Render(fetched)
+	if problem != nil {
+		return stop(problem), nil
 	}
 	want := s.Build.BootTemplate(content, s.Ignition.Token)
 	if err := s.apply(ctx, resource.Item{Want: want, Live: s.BootTemplate.Live}); err != nil {
@@ -136,6 +135,9 @@ func (s scope) applyDPUSet(ctx context.Context) (step.Result, error) {
 		if diff := item.Diff(); len(diff) > 0 {
 			s.Event(corev1.EventTypeNormal, "Configured", "Set %s of %s as the profile has it.", resource.Few(diff), item.Want)
 		}
+	}
+	if problem := s.Rejection(); problem != nil {
+		return s.held(v1alpha1.ConditionDPUSetApplied, problem), nil
 	}
 	if len(s.Profile.Spec.Services) > 0 {
 		return step.Waiting(v1alpha1.ReasonProgressing, "Waiting for DPF to make a DPUSet of revision %s for %s.", s.Build.Revision, s.Set()), nil

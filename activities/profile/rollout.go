@@ -16,6 +16,12 @@ import (
 )
 
 func (s scope) beginRollout(ctx context.Context) (step.Result, error) {
+	// The last request is about to leave status. A second record of it outlasts a loss of the applied state.
+	requests := resource.ReadRequests(s.Resource)
+	requests.Earlier = requests.Earlier.With(v1alpha1.AnnotationRollout, s.State.Rollout.Request)
+	if err := resource.Save(ctx, s.Store, s.Resource, resource.Handled, &requests); err != nil {
+		return step.Result{}, err
+	}
 	s.State.Begin(s.Profile, s.Build.Revision)
 	if err := s.save(ctx); err != nil {
 		return step.Result{}, err

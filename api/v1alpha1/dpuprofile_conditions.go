@@ -26,6 +26,14 @@ const (
 	ReasonBootTemplateConflict   = "BootTemplateConflict"
 	ReasonIgnitionUnavailable    = "IgnitionUnavailable"
 	ReasonIgnitionInvalid        = "IgnitionInvalid"
+	ReasonChartUnavailable       = "ChartUnavailable"
+	ReasonDPUDeploymentRejected  = "DPUDeploymentRejected"
 	ReasonRollingOut             = "RollingOut"
 	ReasonRolloutStopped         = "RolloutStopped"
+)
+
+// Warnings of a profile, beside RequestInvalid.
+const (
+	ReasonDPUClusterUnprotected = "DPUClusterUnprotected"
+	ReasonServicesNotReady      = "ServicesNotReady"
 )

@@ -48,6 +48,8 @@ type DPUProfileList struct {
 // DPUProfileSpec is what the DPUs are to run.
 //
 // +kubebuilder:validation:XValidation:rule="!has(self.chains) || self.chains.size() == 0 || has(self.services) && self.services.size() > 0",message="chains need at least one service"
+// +kubebuilder:validation:XValidation:rule="!has(self.bootAdditions) || !has(self.bootTemplateRef)",message="bootAdditions are for the built-in template; remove them, or bootTemplateRef"
+// +kubebuilder:validation:XValidation:rule="!has(self.nodeLabels) || !has(self.services) || self.services.size() == 0",message="nodeLabels cannot be set together with services, because DPF's DPUDeployment has no field for them; set them on the hosts"
 type DPUProfileSpec struct {
 	// BridgeRef names the bridge, in the profile's namespace, whose hosted cluster the DPUs join. Immutable.
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="bridgeRef is immutable"
@@ -64,8 +66,29 @@ type DPUProfileSpec struct {
 
 	// BootTemplateRef names a ConfigMap in the profile's namespace with a DPF bf.cfg template under bf.cfg.
 	// The hosted cluster's ignition replaces @IGNITION_GZIP_BASE64@ or @IGNITION_BASE64@ in it.
+	// Without it, the DPUs get the built-in template. A change reaches a host only with a rollout or a reprovision.
+	// +optional
+	BootTemplateRef LocalObjectReference `json:"bootTemplateRef,omitzero"`
+
+	// BootAdditions are files and units for the built-in template. A change reaches a host only with a rollout or a reprovision.
+	// +optional
+	BootAdditions *BootAdditions `json:"bootAdditions,omitempty"`
+
+	// SecureBoot has DPF turn UEFI Secure Boot on or off. Unset, each DPU keeps its setting.
 	// A change reaches a host only with a rollout or a reprovision.
-	BootTemplateRef LocalObjectReference `json:"bootTemplateRef"`
+	// +optional
+	SecureBoot *bool `json:"secureBoot,omitempty"`
+
+	// DPUAnnotations go on DPF's DPU objects, when it makes them. A change reaches a host only with a rollout or a reprovision.
+	// +optional
+	// +kubebuilder:validation:MaxProperties=50
+	DPUAnnotations map[string]string `json:"dpuAnnotations,omitempty"`
+
+	// NodeLabels go on the DPUs' Nodes in the hosted cluster. DPF applies a change without reflashing.
+	// It takes them only for a profile without services; with services, use the hosts' nodeLabels.
+	// +optional
+	// +kubebuilder:validation:MaxProperties=50
+	NodeLabels map[string]string `json:"nodeLabels,omitempty"`
 
 	// DPUBMCSecretRef names a Secret in the profile's namespace with the root password of the DPUs' own BMCs
 	// under password. DPF keeps one such password, so all profiles must agree on it.
@@ -105,6 +128,38 @@ type BFBSource struct {
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=86400
 	RetrySeconds int32 `json:"retrySeconds,omitempty"`
+
+	// DownloadID is any text. With a new value, DPF fetches the file at url again, as a new image.
+	// +optional
+	// +kubebuilder:validation:MaxLength=128
+	DownloadID string `json:"downloadID,omitempty"`
+
+	// Versions tell DPF what the image holds. Without them it reads them from the image, and fails one that does not list them.
+	// +optional
+	Versions *BFBVersions `json:"versions,omitempty"`
+}
+
+// BFBVersions are the versions of an image's parts.
+type BFBVersions struct {
+	// ATF is the version of the Arm Trusted Firmware.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=128
+	ATF string `json:"atf"`
+
+	// BSP is the version of the board support package.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=128
+	BSP string `json:"bsp"`
+
+	// DOCA is the version of DOCA, against which DPF checks the services' charts.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=128
+	DOCA string `json:"doca"`
+
+	// UEFI is the version of the UEFI firmware.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=128
+	UEFI string `json:"uefi"`
 }
 
 // DPUService is a Helm chart that runs on every DPU.
@@ -134,6 +189,17 @@ type DPUService struct {
 	// +optional
 	// +kubebuilder:pruning:PreserveUnknownFields
 	Configuration *runtime.RawExtension `json:"configuration,omitempty"`
+
+	// Security says what the service's pods may do. It is refused if the installed DPF has no such setting.
+	// +optional
+	Security *ServiceSecurity `json:"security,omitempty"`
+}
+
+// ServiceSecurity says what a service's pods may do.
+type ServiceSecurity struct {
+	// Privileged allows or forbids privileged containers. Unset, DPF decides.
+	// +optional
+	Privileged *bool `json:"privileged,omitempty"`
 }
 
 // HelmChart names one version of a chart.

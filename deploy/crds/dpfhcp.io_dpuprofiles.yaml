@@ -75,6 +75,11 @@ spec:
                 description: BFB is the image that DPF flashes. A change reaches a
                   host only with a rollout or a reprovision.
                 properties:
+                  downloadID:
+                    description: DownloadID is any text. With a new value, DPF fetches
+                      the file at url again, as a new image.
+                    maxLength: 128
+                    type: string
                   retrySeconds:
                     default: 60
                     description: RetrySeconds is the pause before a failed download
@@ -92,14 +97,175 @@ spec:
                     - message: url must be an http or https address of a file, without
                         a user or password
                       rule: self.matches('^https?://[^/@\\s]+/\\S+$')
+                  versions:
+                    description: Versions tell DPF what the image holds. Without them
+                      it reads them from the image, and fails one that does not list
+                      them.
+                    properties:
+                      atf:
+                        description: ATF is the version of the Arm Trusted Firmware.
+                        maxLength: 128
+                        minLength: 1
+                        type: string
+                      bsp:
+                        description: BSP is the version of the board support package.
+                        maxLength: 128
+                        minLength: 1
+                        type: string
+                      doca:
+                        description: DOCA is the version of DOCA, against which DPF
+                          checks the services' charts.
+                        maxLength: 128
+                        minLength: 1
+                        type: string
+                      uefi:
+                        description: UEFI is the version of the UEFI firmware.
+                        maxLength: 128
+                        minLength: 1
+                        type: string
+                    required:
+                    - atf
+                    - bsp
+                    - doca
+                    - uefi
+                    type: object
                 required:
                 - url
+                type: object
+              bootAdditions:
+                description: BootAdditions are files and units for the built-in template.
+                  A change reaches a host only with a rollout or a reprovision.
+                properties:
+                  files:
+                    description: Files are written before the system first starts.
+                      They show to whoever can read this resource, so they may hold
+                      no secret.
+                    items:
+                      description: BootFile is a text file on a DPU.
+                      properties:
+                        append:
+                          description: Append adds the contents to the end of the
+                            file, and keeps what it has.
+                          type: boolean
+                        contents:
+                          description: 'Contents is the file''s text. It is no template:
+                            it arrives as it is written.'
+                          maxLength: 131072
+                          type: string
+                        path:
+                          description: Path is the file's absolute path. RHCOS can
+                            write only under /etc, /var and the links to /var, such
+                            as /usr/local and /opt.
+                          maxLength: 1024
+                          type: string
+                          x-kubernetes-validations:
+                          - message: path must be the absolute path of a file
+                            rule: self.startsWith('/') && !self.endsWith('/')
+                        permissions:
+                          description: Permissions are the file's mode in octal, such
+                            as "0755". The default is "0644", or the mode of the file
+                            that this replaces or adds to.
+                          maxLength: 4
+                          type: string
+                          x-kubernetes-validations:
+                          - message: permissions must be octal digits in quotes, such
+                              as "0644"
+                            rule: self.matches('^0?[0-7]{3}$')
+                        stage:
+                          default: Target
+                          description: Stage is Target, the system on the DPU's disk,
+                            or Live, the one in memory that installs it.
+                          enum:
+                          - Target
+                          - Live
+                          type: string
+                      required:
+                      - path
+                      type: object
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - path
+                    - stage
+                    x-kubernetes-list-type: map
+                  units:
+                    description: Units are new systemd units, or changes to those
+                      that are there.
+                    items:
+                      description: BootUnit is a systemd unit on a DPU.
+                      properties:
+                        contents:
+                          description: Contents is the unit file. Without it, the
+                            unit that is there stays.
+                          maxLength: 32768
+                          type: string
+                        dropIns:
+                          description: DropIns change single settings of the unit.
+                          items:
+                            description: BootDropIn is a systemd drop-in.
+                            properties:
+                              contents:
+                                description: Contents is the drop-in's text.
+                                maxLength: 32768
+                                minLength: 1
+                                type: string
+                              name:
+                                description: Name is the file's name, such as 50-example.conf.
+                                maxLength: 128
+                                type: string
+                                x-kubernetes-validations:
+                                - message: a drop-in's name must be like 50-example.conf
+                                  rule: self.matches('^[-A-Za-z0-9_.]+[.]conf$')
+                            required:
+                            - contents
+                            - name
+                            type: object
+                          maxItems: 8
+                          type: array
+                          x-kubernetes-list-map-keys:
+                          - name
+                          x-kubernetes-list-type: map
+                        enabled:
+                          description: Enabled says whether the unit's [Install] section
+                            takes effect. The default is true for a unit with contents,
+                            and otherwise no change.
+                          type: boolean
+                        mask:
+                          description: Mask keeps the unit from starting, even if
+                            another asks for it.
+                          type: boolean
+                        name:
+                          description: Name is the unit's name with its type, such
+                            as example.service.
+                          maxLength: 255
+                          type: string
+                          x-kubernetes-validations:
+                          - message: name must be that of a systemd unit, such as
+                              example.service
+                            rule: self.matches('^[-A-Za-z0-9:_.@\\\\]+[.](service|socket|device|mount|automount|swap|target|path|timer|slice|scope)$')
+                        stage:
+                          default: Target
+                          description: Stage is Target, the system on the DPU's disk,
+                            or Live, the one in memory that installs it.
+                          enum:
+                          - Target
+                          - Live
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    - stage
+                    x-kubernetes-list-type: map
                 type: object
               bootTemplateRef:
                 description: |-
                   BootTemplateRef names a ConfigMap in the profile's namespace with a DPF bf.cfg template under bf.cfg.
                   The hosted cluster's ignition replaces @IGNITION_GZIP_BASE64@ or @IGNITION_BASE64@ in it.
-                  A change reaches a host only with a rollout or a reprovision.
+                  Without it, the DPUs get the built-in template. A change reaches a host only with a rollout or a reprovision.
                 properties:
                   name:
                     description: Name is the object's name.
@@ -140,6 +306,13 @@ spec:
                 maxItems: 50
                 type: array
                 x-kubernetes-list-type: atomic
+              dpuAnnotations:
+                additionalProperties:
+                  type: string
+                description: DPUAnnotations go on DPF's DPU objects, when it makes
+                  them. A change reaches a host only with a rollout or a reprovision.
+                maxProperties: 50
+                type: object
               dpuBMCSecretRef:
                 description: |-
                   DPUBMCSecretRef names a Secret in the profile's namespace with the root password of the DPUs' own BMCs
@@ -162,6 +335,14 @@ spec:
                   A change reaches a host only with a rollout or a reprovision.
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
+              nodeLabels:
+                additionalProperties:
+                  type: string
+                description: |-
+                  NodeLabels go on the DPUs' Nodes in the hosted cluster. DPF applies a change without reflashing.
+                  It takes them only for a profile without services; with services, use the hosts' nodeLabels.
+                maxProperties: 50
+                type: object
               rollout:
                 default: {}
                 description: Rollout says how hosts are brought up to date once that
@@ -182,6 +363,11 @@ spec:
                     minimum: 1
                     type: integer
                 type: object
+              secureBoot:
+                description: |-
+                  SecureBoot has DPF turn UEFI Secure Boot on or off. Unset, each DPU keeps its setting.
+                  A change reaches a host only with a rollout or a reprovision.
+                type: boolean
               services:
                 description: |-
                   Services are Helm charts that DPF runs on the DPUs. DPF applies a change without reflashing,
@@ -256,6 +442,15 @@ spec:
                       - message: a service's name must be lower-case letters, digits
                           and dashes
                         rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
+                    security:
+                      description: Security says what the service's pods may do. It
+                        is refused if the installed DPF has no such setting.
+                      properties:
+                        privileged:
+                          description: Privileged allows or forbids privileged containers.
+                            Unset, DPF decides.
+                          type: boolean
+                      type: object
                     values:
                       description: Values are the chart's values.
                       type: object
@@ -271,7 +466,6 @@ spec:
                 x-kubernetes-list-type: map
             required:
             - bfb
-            - bootTemplateRef
             - bridgeRef
             - dpuBMCSecretRef
             type: object
@@ -279,6 +473,13 @@ spec:
             - message: chains need at least one service
               rule: '!has(self.chains) || self.chains.size() == 0 || has(self.services)
                 && self.services.size() > 0'
+            - message: bootAdditions are for the built-in template; remove them, or
+                bootTemplateRef
+              rule: '!has(self.bootAdditions) || !has(self.bootTemplateRef)'
+            - message: nodeLabels cannot be set together with services, because DPF's
+                DPUDeployment has no field for them; set them on the hosts
+              rule: '!has(self.nodeLabels) || !has(self.services) || self.services.size()
+                == 0'
           status:
             default:
               observedGeneration: -1

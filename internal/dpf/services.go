@@ -21,6 +21,7 @@ type DPUDeployment struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 	Spec              DPUDeploymentSpec `json:"spec"`
+	Status            ServiceStatus     `json:"status,omitzero"`
 }
 
 // DPUDeploymentList is a list of DPUDeployments.
@@ -46,6 +47,7 @@ type DeploymentDPUs struct {
 	NodeEffect     NodeEffect      `json:"nodeEffect"`
 	DPUSetStrategy Strategy        `json:"dpuSetStrategy"`
 	DPUSets        []DeploymentSet `json:"dpuSets,omitempty"`
+	SecureBoot     *bool           `json:"secureBoot,omitempty"`
 }
 
 // DeploymentSet describes one of a deployment's DPUSets.
@@ -76,6 +78,7 @@ type DPUServiceTemplate struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 	Spec              DPUServiceTemplateSpec `json:"spec"`
+	Status            ServiceStatus          `json:"status,omitzero"`
 }
 
 // DPUServiceTemplateList is a list of DPUServiceTemplates.
@@ -89,8 +92,14 @@ type DPUServiceTemplateList struct {
 
 // DPUServiceTemplateSpec is a DPUServiceTemplate's spec.
 type DPUServiceTemplateSpec struct {
-	DeploymentServiceName string    `json:"deploymentServiceName"`
-	HelmChart             HelmChart `json:"helmChart"`
+	DeploymentServiceName string           `json:"deploymentServiceName"`
+	HelmChart             HelmChart        `json:"helmChart"`
+	Security              *ServiceSecurity `json:"security,omitempty"`
+}
+
+// ServiceSecurity says what a service's pods may do.
+type ServiceSecurity struct {
+	Privileged *bool `json:"privileged,omitempty"`
 }
 
 // HelmChart is a chart with its values.

@@ -44,7 +44,16 @@ type BFBList struct {
 
 // BFBSpec is a BFB's spec.
 type BFBSpec struct {
-	URL string `json:"url"`
+	URL      string       `json:"url"`
+	Versions *BFBVersions `json:"versions,omitempty"`
+}
+
+// BFBVersions take the place of those that DPF would read from the image.
+type BFBVersions struct {
+	ATF  string `json:"atf"`
+	BSP  string `json:"bsp"`
+	DOCA string `json:"doca"`
+	UEFI string `json:"uefi"`
 }
 
 // BFBStatus is a BFB's status. Its phases include PhaseReady and PhaseError.
@@ -80,6 +89,11 @@ type DPUSet struct {
 	Spec              DPUSetSpec `json:"spec"`
 }
 
+// SelectsClustersBy says that a set needs a label on the DPUCluster of its DPUs.
+func (s *DPUSet) SelectsClustersBy(label string) bool {
+	return s.Spec.DPUTemplate.Spec.Cluster.Selector.MatchLabels[label] != ""
+}
+
 // DPUSetList is a list of DPUSets.
 //
 // +kubebuilder:object:root=true
@@ -110,7 +124,8 @@ type Strategy struct {
 
 // DPUTemplate is what a set makes its DPUs from.
 type DPUTemplate struct {
-	Spec DPUTemplateSpec `json:"spec"`
+	Annotations map[string]string `json:"annotations,omitempty"`
+	Spec        DPUTemplateSpec   `json:"spec"`
 }
 
 // DPUTemplateSpec is a DPUTemplate's spec.
@@ -119,11 +134,14 @@ type DPUTemplateSpec struct {
 	DPUFlavor  string                      `json:"dpuFlavor"`
 	NodeEffect NodeEffect                  `json:"nodeEffect"`
 	Cluster    ClusterChoice               `json:"cluster"`
+	SecureBoot *bool                       `json:"secureBoot,omitempty"`
 }
 
-// ClusterChoice picks the DPUClusters in which a DPU may land.
+// ClusterChoice picks the DPUClusters in which a DPU may land, and labels its Node there.
+// Whatever the strategy, DPF deletes a DPU whose DPUCluster no longer matches.
 type ClusterChoice struct {
-	Selector metav1.LabelSelector `json:"selector,omitzero"`
+	NodeLabels map[string]string    `json:"nodeLabels,omitempty"`
+	Selector   metav1.LabelSelector `json:"selector,omitzero"`
 }
 
 // NodeEffect has every effect, of which DPF takes exactly one, and none of the options to which it adds defaults.

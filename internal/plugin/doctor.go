@@ -13,7 +13,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/dpf"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/metallb"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/plugin/view"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/release"
@@ -59,7 +58,7 @@ func (s *Session) Doctor(ctx context.Context) (*view.Report, error) {
 		installation, resources = append(installation, kind.Handler.examine(ctx, e)...), append(resources, e.health(kind))
 	}
 	report := &view.Report{Items: []view.Line{
-		group("Prerequisites", prerequisites), group("Operator", installation), group("Resources", append(resources, e.leftovers(ctx))),
+		group("Prerequisites", prerequisites), group("Operator", installation), group("Resources", append(resources, e.withStrayLabels(ctx, e.leftovers(ctx)))),
 	}}
 
 	report.Result = view.Judge(report.Items...)
@@ -131,23 +130,6 @@ func (e *examination) engine(ctx context.Context) view.Line {
 	default:
 		return view.Say(view.OK, subject, "MultiClusterEngine %s is available.", engines[0].GetName())
 	}
-}
-
-func (e *examination) dpf(ctx context.Context) view.Line {
-	line := e.installedIn(ctx, "DPF", e.namespaces.DPF, "dpfNamespace", &dpf.DPUCluster{}, &dpf.DPU{})
-	if line.State != view.OK {
-		return line
-	}
-	switch configs, err := listDocuments(ctx, e.client, resource.KindOf(&dpf.DPFOperatorConfig{}), client.InNamespace(e.namespaces.DPF)); {
-	case err != nil:
-		return unreadable("DPF", err)
-	case len(configs) == 0:
-		return view.Say(view.Warning, "DPF", "Its CRDs are installed, but namespace %s has no DPFOperatorConfig, without which DPF does nothing.", e.namespaces.DPF)
-	case field(&configs[0], "spec", "staticClusterManager") == nil || field(&configs[0], "spec", "staticClusterManager", "disable") == true:
-		return view.Say(view.Failed, "DPF", "%s leaves the static cluster manager off, so DPF takes up no static DPUCluster. Set spec.staticClusterManager: {}.",
-			resource.Describe(&configs[0]))
-	}
-	return line
 }
 
 func (e *examination) metalLB(ctx context.Context) view.Line {

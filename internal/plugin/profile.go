@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -61,12 +62,16 @@ func (e *examination) provisioning(ctx context.Context) view.Line {
 	if line := e.installed(ctx, subject, "Install DPF 26.4 or later.", provisioningKinds...); line.State != view.OK {
 		return line
 	}
-	configs, _ := resource.List[dpf.DPFOperatorConfig](ctx, e.client, client.InNamespace(e.namespaces.DPF)) // The check of DPF tells of an error.
-	if len(configs) > 0 && !configs[0].Spec.ProvisioningController.EnableDynamicBFCFGTemplates {
-		return view.Say(view.Failed, subject, "DPF would ignore the boot templates. In %s, set spec.provisioningController.enableDynamicBFCFGTemplates: true.",
-			resource.Describe(configs[0]))
+	if config := e.dpfConfig(ctx); config != nil && len(profile.ConfigFaults(config)) > 0 {
+		return view.Say(view.Failed, subject, "In %s, %s.", resource.Describe(config), strings.Join(profile.ConfigFaults(config), "; "))
 	}
-	return view.Say(view.OK, subject, "On, and DPF has the kinds that it needs.")
+	switch guarded, err := profile.Guarded(ctx, e.client); {
+	case err != nil:
+		return unreadable(subject, err)
+	case !guarded:
+		return view.Say(view.Failed, subject, "%s", profile.Unguarded)
+	}
+	return view.Say(view.OK, subject, "On, and DPF has the kinds and the settings that it needs.")
 }
 
 func (profiles) status(ctx context.Context, t *tree) {
@@ -144,10 +149,11 @@ func (t *tree) hosts(ctx context.Context, of *instance) view.Line {
 
 func (profiles) inputs(object v1alpha1.Resource, _ resource.Namespaces) []client.Object {
 	spec, namespace := object.(*v1alpha1.DPUProfile).Spec, object.GetNamespace()
-	return []client.Object{
-		resource.Ref[corev1.ConfigMap](resource.Key{Namespace: namespace, Name: spec.BootTemplateRef.Name}),
-		resource.Ref[corev1.Secret](resource.Key{Namespace: namespace, Name: spec.DPUBMCSecretRef.Name}),
+	var inputs []client.Object
+	if name := spec.BootTemplateRef.Name; name != "" {
+		inputs = append(inputs, resource.Ref[corev1.ConfigMap](resource.Key{Namespace: namespace, Name: name}))
 	}
+	return append(inputs, resource.Ref[corev1.Secret](resource.Key{Namespace: namespace, Name: spec.DPUBMCSecretRef.Name}))
 }
 
 func (profiles) plan(ctx context.Context, p *planner, r *instance) ([]view.Line, error) {
@@ -161,6 +167,9 @@ func (profiles) plan(ctx context.Context, p *planner, r *instance) ([]view.Line,
 	}
 	if plan.Stage == profile.StagePublished {
 		return nil, nil
+	}
+	if problem := plan.Rejection(); problem != nil {
+		return []view.Line{problemLine(problem)}, nil
 	}
 	publish := view.Say(view.Working, string(v1alpha1.OperationPublish), "Revision %s", plan.Build.Revision)
 	publish.Add(changeLines(append(plan.Access(), plan.BFB)...)...)

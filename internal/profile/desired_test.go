@@ -1,6 +1,7 @@
 package profile
 
 import (
+	"fmt"
 	"os"
 	"reflect"
 	"strings"
@@ -23,7 +24,7 @@ import (
 var clusterKey = resource.Key{Namespace: "site", Name: "dpus"}
 
 func sample(t *testing.T, file string) *v1alpha1.DPUProfile {
-	text, err := os.ReadFile("../../deploy/samples/provisioning/" + file)
+	text, err := os.ReadFile("testdata/" + file)
 	require.NoError(t, err)
 	profile := &v1alpha1.DPUProfile{}
 	require.NoError(t, yaml.UnmarshalStrict(text, profile))
@@ -91,6 +92,21 @@ func TestTheRevisionFollowsWhatIsFlashedAndNothingElse(t *testing.T) {
 	require.NotEqual(t, base, revision(func(s *v1alpha1.DPUProfileSpec) { s.Flavor = rawText(`{"dpuMode":"dpu"}`) }, "one"))
 	require.NotEqual(t, base, revision(func(s *v1alpha1.DPUProfileSpec) { s.Services = nil }, "one"))
 
+	seen := map[string]bool{base: true}
+	for _, edit := range []func(*v1alpha1.DPUProfileSpec){
+		func(s *v1alpha1.DPUProfileSpec) { s.BFB.DownloadID = "2" },
+		func(s *v1alpha1.DPUProfileSpec) { s.BFB.Versions = &v1alpha1.BFBVersions{DOCA: "3.4.1"} },
+		func(s *v1alpha1.DPUProfileSpec) { s.SecureBoot = new(true) },
+		func(s *v1alpha1.DPUProfileSpec) { s.SecureBoot = new(false) },
+		func(s *v1alpha1.DPUProfileSpec) { s.DPUAnnotations = map[string]string{"a": "b"} },
+	} {
+		require.NotContains(t, seen, revision(edit, "one"))
+		seen[revision(edit, "one")] = true
+	}
+
+	require.Equal(t, base, revision(func(s *v1alpha1.DPUProfileSpec) {
+		s.DPUAnnotations, s.NodeLabels, s.Services[0].Security = map[string]string{}, map[string]string{"a": "b"}, &v1alpha1.ServiceSecurity{Privileged: new(true)}
+	}, "one"))
 	require.Equal(t, base, revision(func(s *v1alpha1.DPUProfileSpec) { s.Flavor = rawText(`{ "dpuMode": "zero-trust" }`) }, "one"))
 	require.Equal(t, base, revision(func(s *v1alpha1.DPUProfileSpec) { s.Services[0].Chart.Version = "2" }, "one"))
 	require.Equal(t, base, revision(func(s *v1alpha1.DPUProfileSpec) { s.Rollout.MaxUnavailable, s.BFB.RetrySeconds = 9, 9 }, "one"))
@@ -121,6 +137,28 @@ func TestDPFsDefaultsAreNoDriftButAWiderSelectorIs(t *testing.T) {
 		assert.Equal(t, test.diff, strings.Join(test.want.Diff(live), " "), test.spec)
 		test.want.Mutate(live)
 		assert.Empty(t, test.want.Diff(live), test.spec)
+	}
+}
+
+func TestASettingIsTakenBackOnlyIfTheProfileMadeIt(t *testing.T) {
+	for file, secureBoot := range map[string]string{
+		"profile.yaml": `{"spec":{"dpuTemplate":{"spec":{"secureBoot":true}}}}`, "profiles/hbn.yaml": `{"spec":{"dpus":{"secureBoot":true}}}`,
+	} {
+		profile := sample(t, file)
+		plain := build(profile, "").Set()
+		assert.Empty(t, plain.Diff(patched(t, plain.Object, secureBoot)), "a person's setting stays")
+
+		profile.Spec.SecureBoot, profile.Spec.DPUAnnotations = new(true), map[string]string{"a": "b"}
+		both := build(profile, "").Set()
+		assert.Empty(t, both.Diff(patched(t, both.Object, secureBoot)))
+		assert.Contains(t, fmt.Sprint(fieldsOf(both.Object)["spec"]), "nnotations:map[a:b]")
+
+		profile.Spec.SecureBoot = nil
+		live, one := patched(t, both.Object, `{}`), build(profile, "").Set()
+		one.Mutate(live)
+		assert.Equal(t, fieldsOf(one.Object), fieldsOf(live))
+		plain.Mutate(live)
+		assert.Equal(t, fieldsOf(plain.Object), fieldsOf(live))
 	}
 }
 

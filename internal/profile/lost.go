@@ -22,6 +22,9 @@ func fieldsOf(value any) fields {
 	return decoded
 }
 
+// switches are the fields in which false is not the same as nothing.
+var switches = []string{"spec.security.privileged", "spec.dpus.secureBoot", "spec.dpuTemplate.spec.secureBoot"}
+
 // lost lists the fields that are not stored as they were sent. Defaults that were added are no loss.
 func lost(path string, sent, stored any) []string {
 	var paths []string
@@ -45,7 +48,7 @@ func lost(path string, sent, stored any) []string {
 		}
 	default:
 		// A webhook that decodes the object drops false, 0 and "".
-		if sent != stored && (stored != nil || !reflect.ValueOf(sent).IsZero()) {
+		if sent != stored && (stored != nil || !reflect.ValueOf(sent).IsZero() || slices.Contains(switches, path)) {
 			return []string{path}
 		}
 	}

@@ -139,7 +139,7 @@ func (s *Snapshot) BootTemplateState() (whole, fresh bool) {
 
 // setApplied says that a DPU which DPF makes now gets this revision. Behind a DPUDeployment, that takes DPF a moment.
 func (s *Snapshot) setApplied() bool {
-	return s.NoIgnition == nil && inPlace(s.Items) && slices.ContainsFunc(s.sets, func(set *dpf.DPUSet) bool {
+	return s.NoIgnition == nil && inPlace(s.Items) && s.accepted() && slices.ContainsFunc(s.sets, func(set *dpf.DPUSet) bool {
 		template := set.Spec.DPUTemplate.Spec
 		return Selects(set) == s.Set().Key().Name && template.BFB.Name == s.Build.bfbName() && template.DPUFlavor == s.Build.flavorName()
 	})

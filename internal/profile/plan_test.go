@@ -114,6 +114,7 @@ func TestWhatStartsOrContinuesARollout(t *testing.T) {
 		// shown is the state of the request "last" in status.
 		shown    v1alpha1.RolloutState
 		noStatus bool
+		also     func(*site)
 		plan     string
 		state    v1alpha1.RolloutState
 	}{
@@ -132,6 +133,17 @@ func TestWhatStartsOrContinuesARollout(t *testing.T) {
 		"an upgrade from 0.1.0":              {asked: "last", annotated: stored("", 0, "last", running), shown: running, plan: "continue", state: running},
 		"a restore":                          {asked: "last", annotated: stored("earlier", 5, "last", running), state: superseded},
 		"a restore from 0.1.0":               {asked: "last", annotated: stored("", 0, "last", running), noStatus: true, state: superseded},
+
+		"an earlier one after the state is lost": {asked: "first", shown: completed, plan: "warn", state: completed, also: func(s *site) {
+			s.profile.Status.Handled = s.encode(resource.Requests{Earlier: resource.Served{}.With(v1alpha1.AnnotationRollout, "first")})
+		}},
+		"the last one after the state is set back": {asked: "last", annotated: stored("", 0, "older", completed), shown: completed, state: completed},
+		"one that comes with a new profile":        {asked: "new", noStatus: true, plan: "begin"},
+		"one that is newer than the backup":        {asked: "new", annotated: stored("earlier", 5, "last", completed), noStatus: true, state: superseded},
+		"one that is made again over its hosts":    {asked: "new", noStatus: true, state: superseded, also: func(s *site) { s.add(hostThat("a", "")) }},
+		"one that is made again over its set": {asked: "new", noStatus: true, state: superseded, also: func(s *site) {
+			s.patch(s.plan().Set().String(), `{"metadata":{"creationTimestamp":"2026-01-01T00:00:00Z"}}`)
+		}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s, _ := published(t)
@@ -144,6 +156,9 @@ func TestWhatStartsOrContinuesARollout(t *testing.T) {
 			}
 			if test.noStatus {
 				s.profile.Status = v1alpha1.DPUProfileStatus{}
+			}
+			if test.also != nil {
+				test.also(s)
 			}
 			// The second pass reads the status that the first wrote.
 			for range 2 {

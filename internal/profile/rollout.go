@@ -17,7 +17,7 @@ var (
 	// A host that waits for a person by design has not failed.
 	patient = []string{v1alpha1.ReasonMaintenanceApprovalNeeded, v1alpha1.ReasonManualRebootNeeded, v1alpha1.ReasonPaused}
 	// Reflashing may cure these, so they are no failure of a rollout that has yet to reach the host.
-	curable = []string{v1alpha1.ReasonDPUFailed, v1alpha1.ReasonRebootLimitReached, v1alpha1.ReasonDeadlineExceeded}
+	curable = []string{v1alpha1.ReasonDPUFailed, v1alpha1.ReasonRebootLimitReached, v1alpha1.ReasonDeadlineExceeded, v1alpha1.ReasonBootTemplateInvalid}
 )
 
 // Round is how a rollout stands among a profile's hosts.

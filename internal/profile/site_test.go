@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -38,7 +39,7 @@ func named(namespace, name string) metav1.ObjectMeta {
 
 func newSite(t *testing.T) *site {
 	s := &site{t: t, profile: sample(t, "profile.yaml"), objects: map[string]client.Object{}, dryRun: func(client.Object) error { return nil }}
-	s.profile.Namespace, s.profile.UID, s.profile.Generation, s.profile.CreationTimestamp = "site", "uid", 1, metav1.Now()
+	s.profile.Namespace, s.profile.UID, s.profile.Generation, s.profile.CreationTimestamp = "site", "uid", 1, metav1.Now().Rfc3339Copy()
 
 	parent := &v1alpha1.DPFHCPBridge{ObjectMeta: named("site", "sample")}
 	parent.Spec.ClusterName, parent.Spec.DPUClusterRef.Namespace, parent.Spec.DPUClusterRef.Name = "hosted", clusterKey.Namespace, clusterKey.Name
@@ -56,6 +57,9 @@ func newSite(t *testing.T) *site {
 		&corev1.Secret{ObjectMeta: named("site-hosted", boottemplate.CASecret), Data: map[string][]byte{corev1.TLSCertKey: []byte("ca")}},
 		&corev1.Secret{ObjectMeta: named("site", "dpu-bmc"), Data: map[string][]byte{"password": []byte("marker")}},
 	)
+	binding := &admissionv1.ValidatingAdmissionPolicyBinding{ObjectMeta: named("", Guard)}
+	binding.Spec.PolicyName, binding.Spec.ValidationActions = Guard, []admissionv1.ValidationAction{admissionv1.Deny}
+	s.add(&admissionv1.ValidatingAdmissionPolicy{ObjectMeta: named("", Guard)}, binding)
 	s.saveTemplate(cleanTemplate)
 	return s
 }
@@ -95,6 +99,14 @@ func (s *site) saveBinaryTemplate(saved []byte) {
 	s.add(&corev1.ConfigMap{ObjectMeta: named("site", "boot-template"), BinaryData: map[string][]byte{"bf.cfg": saved}})
 }
 
+// configure gives DPF sound settings, changed by a merge patch of their spec.
+func (s *site) configure(spec string) {
+	s.add(&dpf.DPFOperatorConfig{ObjectMeta: named("dpf", "config")})
+	s.patch("DPFOperatorConfig dpf/config", `{"spec":{"overrides":{"kubernetesAPIServerVIP":"192.0.2.1","kubernetesAPIServerPort":6443},
+		"provisioningController":{"enableDynamicBFCFGTemplates":true,"installInterface":{"installViaRedfish":{}}}}}`)
+	s.patch("DPFOperatorConfig dpf/config", `{"spec":`+spec+`}`)
+}
+
 func (s *site) annotate(key, value string) {
 	metav1.SetMetaDataAnnotation(&s.profile.ObjectMeta, key, value)
 }
@@ -116,7 +128,9 @@ func (s *site) plan() *Plan {
 func (s *site) publish(b *Builder) {
 	image := b.BFB().Object.(*dpf.BFB)
 	image.Status.Phase = dpf.PhaseReady
-	s.add(image, b.clusterMark().Object, b.password("marker").Object, b.BootTemplate("content", []byte("token")).Object, b.Flavor().Object, b.Set().Object)
+	set := b.Set().Object
+	set.SetCreationTimestamp(s.profile.CreationTimestamp)
+	s.add(image, b.clusterMark().Object, b.password("marker").Object, b.BootTemplate("content", []byte("token")).Object, b.Flavor().Object, set)
 	s.profile.Status.Published = &v1alpha1.PublishedProfile{Revision: b.Revision}
 }
 

@@ -17,7 +17,6 @@ import (
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/dpf"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/ignition"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/resource"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/text"
 )
 
 // Sources are where a snapshot comes from.
@@ -53,13 +52,17 @@ type Snapshot struct {
 	dpfNamespace string
 	objects      resource.Objects
 
-	bridge   *v1alpha1.DPFHCPBridge
-	cluster  *dpf.DPUCluster
+	bridge  *v1alpha1.DPFHCPBridge
+	cluster *dpf.DPUCluster
+	// A profile has one of these two boot templates.
 	template *corev1.ConfigMap
+	builtIn  *ignition.BuiltIn
 	// password is the user's Secret, and shared DPF's. keeperExists says that the profile which made that one is still there.
 	password, shared *corev1.Secret
 	keeperExists     bool
 
+	// guarded says that the DPUCluster cannot lose its label.
+	guarded       bool
 	marked        []*dpf.DPUCluster
 	configs       []*dpf.DPFOperatorConfig
 	bootTemplates []*metav1.PartialObjectMetadata
@@ -87,6 +90,7 @@ func Load(ctx context.Context, from Sources, profile *v1alpha1.DPUProfile) (*Sna
 	}
 	s.loadInputs(ctx, from.Reader)
 	s.loadObjects(ctx, from)
+	s.disownInheritedRequest()
 	if s.objects.Err() == nil && !state.Rollout.Open() && s.stage() == StagePublished {
 		s.loadUsers(ctx, from.Reader)
 	}
@@ -124,10 +128,9 @@ func (s *Snapshot) loadInputs(ctx context.Context, reader client.Reader) {
 	if s.bridge = read[v1alpha1.DPFHCPBridge](ctx, reader, s, s.local(spec.BridgeRef.Name)); s.bridge != nil && !resource.Terminating(s.bridge) {
 		clusterKey = bridge.DPUClusterKey(s.bridge)
 		s.cluster = read[dpf.DPUCluster](ctx, reader, s, clusterKey)
-		s.marked = list[dpf.DPUCluster](ctx, reader, s, client.HasLabels{ClusterLabel(s.Owner.Key)})
+		s.marked = list[dpf.DPUCluster](ctx, reader, s, client.MatchingLabels{ClusterLabel(s.Owner.Key): "true"})
 		version = s.loadIgnition(ctx, reader)
 	}
-	s.template = read[corev1.ConfigMap](ctx, reader, s, s.local(spec.BootTemplateRef.Name))
 	s.password = read[corev1.Secret](ctx, reader, s, s.local(spec.DPUBMCSecretRef.Name))
 	s.shared = read[corev1.Secret](ctx, reader, s, resource.Key{Namespace: s.dpfNamespace, Name: dpf.PasswordSecret})
 	if keeper, made := Noun.OwnerOf(s.shared); made && keeper != s.Owner.Key {
@@ -139,36 +142,16 @@ func (s *Snapshot) loadInputs(ctx context.Context, reader client.Reader) {
 	var err error
 	s.bootTemplates, err = resource.ListMetadata(ctx, reader, &corev1.ConfigMap{}, inDPF, client.MatchingLabels{dpf.LabelBootTemplate: "true"})
 	s.objects.Fail(err)
+	s.loadGuard(ctx, reader)
+	s.loadTemplate(ctx, reader)
 	s.Build = s.builder(clusterKey, version)
 }
 
-// savedTemplate gives the boot template's bytes. kubectl puts a file that is not UTF-8 under binaryData.
-func (s *Snapshot) savedTemplate() []byte {
-	if s.template == nil {
-		return nil
-	}
-	return append([]byte(s.template.Data[ignition.InputKey]), s.template.BinaryData[ignition.InputKey]...)
-}
-
-// builder builds from the template's clean text. Release 0.1.0 took the bytes as they were saved, and what it published stays so.
-func (s *Snapshot) builder(cluster resource.Key, version string) *Builder {
-	saved := s.savedTemplate()
-	clean, literal := NewBuilder(s.dpfNamespace, s.Profile, cluster, text.Lines(saved), version), NewBuilder(s.dpfNamespace, s.Profile, cluster, string(saved), version)
-	published := func(b *Builder) bool {
-		if shown := s.Profile.Status.Published; shown != nil {
-			return shown.Revision == b.Revision
-		}
-		return slices.ContainsFunc(s.sets, func(set *dpf.DPUSet) bool { return set.Spec.DPUTemplate.Spec.DPUFlavor == b.flavorName() })
-	}
-	if published(literal) || !published(clean) && slices.ContainsFunc(s.bootTemplates, func(one *metav1.PartialObjectMetadata) bool {
-		return s.Owner.Owns(one) && RevisionOf(one.Name) == literal.Revision
-	}) {
-		return literal
-	}
-	return clean
-}
-
 func (s *Snapshot) loadObjects(ctx context.Context, from Sources) {
+	if template := read[corev1.ConfigMap](ctx, from.Reader, s, s.Build.BootTemplate("", nil).Key()); template != nil {
+		s.Build.large = ignition.OverDPFLimit(template.Data[dpf.BootTemplateKey], raw(s.Build.flavor).Raw)
+	}
+	s.chooseServiceNames(ctx, from.Reader)
 	wanted := slices.Concat([]resource.Desired{s.Build.BootTemplate("", nil), s.Build.BFB(), s.Build.Flavor()}, s.Build.Services(), []resource.Desired{s.Build.Set()})
 	refs := make([]client.Object, len(wanted))
 	for i, want := range wanted {
@@ -212,7 +195,7 @@ func (s *Snapshot) keepsPassword() bool {
 
 // Access holds the DPUCluster's label and, if it is ours to keep, the password of the DPUs' BMCs.
 func (s *Snapshot) Access() []resource.Item {
-	items := []resource.Item{{Want: s.Build.clusterMark(), Live: s.cluster}}
+	items := []resource.Item{s.mark()}
 	if password, problem := s.wantedPassword(); problem == nil && s.keepsPassword() {
 		items = append(items, resource.Item{Want: s.Build.password(password), Live: s.shared})
 	}

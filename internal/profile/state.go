@@ -19,7 +19,7 @@ const (
 	// MaxDownloads is how often a BFB's download is tried before a person is called.
 	MaxDownloads = 3
 	// maxServed is how many earlier requests for a rollout are remembered.
-	maxServed = 100
+	maxServed = 1000
 )
 
 // State is a profile's applied state. It is stored, so fields may be added but never renamed.
@@ -61,10 +61,10 @@ func ReadState(profile *v1alpha1.DPUProfile) (State, error) {
 		}
 	}
 	switch {
-	case shown != nil && rollout.Request == "":
-		// Release 0.1.0 kept no copy in status. A request that is still in the manifest must not count as new.
-		rollout.RolloutStatus = *shown
-		end("its state was lost, as it is by kubectl replace")
+	case shown != nil && !state.knows(shown.Request):
+		// The state was lost or set back. A request that status shows must not count as new.
+		state.replace(Rollout{RolloutStatus: *shown, ID: rollout.ID})
+		end("its state was lost")
 	case shown != nil && shown.Request == rollout.Request && !(Rollout{RolloutStatus: *shown}).Open():
 		rollout.RolloutStatus = *shown
 	case resource.Inherited(profile) || profile.Status.Published == nil:
@@ -74,16 +74,25 @@ func ReadState(profile *v1alpha1.DPUProfile) (State, error) {
 	return state, err
 }
 
-// Begin binds a profile's request to a revision, so that a later one needs a request of its own.
-func (s *State) Begin(profile *v1alpha1.DPUProfile, revision string) {
+func (s *State) knows(request string) bool {
+	return request == s.Rollout.Request || slices.Contains(s.Served, resource.Digest(request))
+}
+
+// replace makes a rollout the last one, and remembers the request before it.
+func (s *State) replace(next Rollout) {
 	if last := s.Rollout.Request; last != "" {
 		s.Served = slices.Concat(s.Served[max(0, len(s.Served)-maxServed+1):], []string{resource.Digest(last)})
 	}
+	s.Rollout = next
+}
+
+// Begin binds a profile's request to a revision, so that a later one needs a request of its own.
+func (s *State) Begin(profile *v1alpha1.DPUProfile, revision string) {
 	request := profile.Annotations[v1alpha1.AnnotationRollout]
-	s.Rollout = Rollout{
+	s.replace(Rollout{
 		RolloutStatus: v1alpha1.RolloutStatus{Request: request, Revision: revision, State: v1alpha1.RolloutRunning},
 		ID:            resource.Digest(string(profile.UID), request, revision, s.Rollout.ID),
-	}
+	})
 }
 
 // request says whether a profile asks for another rollout than the last, and whether that one has been served before.
@@ -96,7 +105,26 @@ func (s *State) request(profile *v1alpha1.DPUProfile) (asks, served bool) {
 	exported := &v1alpha1.DPUProfile{}
 	_ = json.Unmarshal([]byte(profile.Annotations[corev1.LastAppliedConfigAnnotation]), exported) // There may be none.
 	then, _ := resource.ReadState[State](exported)
-	return true, request == then.Rollout.Request || slices.Contains(s.Served, resource.Digest(request))
+	return true, then.knows(request) || s.knows(request) || resource.ReadRequests(profile).Earlier.Has(v1alpha1.AnnotationRollout, request)
+}
+
+// disownInheritedRequest ends the request with which a profile is made again over its predecessor's DPUs:
+// it may have been served, and the state that would say so is gone or is a backup's. Status then remembers it.
+func (s *Snapshot) disownInheritedRequest() {
+	if asks, served := s.State.request(s.Profile); !asks || served || s.Profile.Status.Published != nil {
+		return
+	}
+	set := s.Items[len(s.Items)-1].Live
+	if resource.Inherited(s.Profile) || resource.Restored(s.Profile) ||
+		!resource.Absent(set) && set.GetCreationTimestamp().Time.Before(s.Profile.CreationTimestamp.Time) ||
+		slices.ContainsFunc(s.Hosts, func(host *v1alpha1.DPUHost) bool {
+			return slices.ContainsFunc(host.Status.DPUs, func(dpu v1alpha1.HostDPUStatus) bool { return dpu.Revision != "" })
+		}) {
+		s.State.replace(Rollout{ID: s.State.Rollout.ID, RolloutStatus: v1alpha1.RolloutStatus{
+			Request: s.Profile.Annotations[v1alpha1.AnnotationRollout], Revision: s.Build.Revision, State: v1alpha1.RolloutSuperseded,
+			Message: "The request came with a profile that was restored or made again, and may have been served before. Ask for a rollout again to start one.",
+		}})
+	}
 }
 
 // Usable says that DPF has all it needs to provision a DPU with the profile as it now is.

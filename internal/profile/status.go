@@ -3,6 +3,7 @@ package profile
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 
@@ -45,12 +46,6 @@ func (p *Plan) Report(profile *v1alpha1.DPUProfile) {
 	if p.State.Rollout.Request != "" {
 		into.Rollout = new(p.State.Rollout.RolloutStatus)
 	}
-	into.Warnings = nil
-	if _, served := p.State.request(p.Profile); served {
-		into.Warnings = []v1alpha1.Warning{{Reason: v1alpha1.ReasonRequestInvalid, Message: fmt.Sprintf(
-			"The annotation %s of %s has a value that was served before, and starts nothing; remove it, or give it a new value for another rollout.",
-			v1alpha1.AnnotationRollout, resource.Describe(p.Profile))}}
-	}
 	into.Hosts = &v1alpha1.HostCounts{Total: int32(len(p.Hosts))}
 	for _, host := range p.Hosts {
 		if meta.IsStatusConditionTrue(host.Status.Conditions, v1alpha1.ConditionReady) {
@@ -59,6 +54,14 @@ func (p *Plan) Report(profile *v1alpha1.DPUProfile) {
 		if into.Published != nil && host.Status.Outdated(into.Published.Revision) {
 			into.Hosts.Outdated++
 		}
+	}
+	if into.Warnings = nil; !resource.Terminating(p.Profile) {
+		into.Warnings = slices.Concat(p.unguarded(), p.unreadyServices(into.Hosts))
+	}
+	if _, served := p.State.request(p.Profile); served {
+		into.Warnings = append(into.Warnings, v1alpha1.Warning{Reason: v1alpha1.ReasonRequestInvalid, Message: fmt.Sprintf(
+			"The annotation %s of %s has a value that was served before, and starts nothing; remove it, or give it a new value for another rollout.",
+			v1alpha1.AnnotationRollout, resource.Describe(p.Profile))})
 	}
 }
 

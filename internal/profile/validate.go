@@ -3,23 +3,24 @@ package profile
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	apivalidation "k8s.io/apimachinery/pkg/api/validation"
+	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/credentials"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/dpf"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/ignition"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/resource"
 )
 
 // validate tells of all that is wrong with the inputs at once.
 func (s *Snapshot) validate() *resource.Problem {
-	problems := []*resource.Problem{s.checkBridge(), s.checkTemplate(), checkSpec(s.Profile.Spec), s.checkPassword()}
+	problems := []*resource.Problem{s.checkBridge(), s.checkTemplate(), checkSpec(s.Profile.Spec), s.checkNodeLabels(), s.checkPassword()}
 	for _, item := range append([]resource.Item{s.BFB, s.BootTemplate}, s.Items...) {
 		if !resource.Absent(item.Live) && !s.Owner.Owns(item.Live) {
 			problems = append(problems, resource.NameTaken(item.Live, "this profile"))
@@ -28,7 +29,7 @@ func (s *Snapshot) validate() *resource.Problem {
 	for _, trial := range s.trials {
 		problems = append(problems, trial.check(s.dpfNamespace))
 	}
-	return resource.Join(append(problems, s.checkBootTemplates())...)
+	return resource.Join(append(problems, s.checkDPF())...)
 }
 
 func (s *Snapshot) checkBridge() *resource.Problem {
@@ -46,25 +47,11 @@ func (s *Snapshot) checkBridge() *resource.Problem {
 	for _, marked := range s.marked {
 		if resource.KeyOf(marked) != s.Build.cluster {
 			problems = append(problems, resource.Blocked(v1alpha1.ReasonDPUClusterAmbiguous,
-				"%s has the label %s too, so DPUs could land in it; remove that label.", resource.Describe(marked), ClusterLabel(s.Owner.Key)))
+				"%s has the label %s too, so DPUs could land in it; remove it with: %s",
+				resource.Describe(marked), ClusterLabel(s.Owner.Key), HowToUnlabel(resource.KeyOf(marked), ClusterLabel(s.Owner.Key))))
 		}
 	}
 	return resource.Join(problems...)
-}
-
-func (s *Snapshot) checkTemplate() *resource.Problem {
-	name := resource.Name[corev1.ConfigMap](s.local(s.Profile.Spec.BootTemplateRef.Name))
-	switch err := ignition.Check(s.Build.Template); {
-	case s.template == nil:
-		return resource.Blocked(v1alpha1.ReasonBootTemplateNotFound, "%s does not exist; create it, with the template under the key %s.", name, ignition.InputKey)
-	case s.Build.Template == "":
-		return resource.Blocked(v1alpha1.ReasonBootTemplateInvalid, "%s has nothing under the key %s; put the template there.", name, ignition.InputKey)
-	case strings.ContainsRune(s.Build.Template, utf8.RuneError) && !utf8.Valid(s.savedTemplate()):
-		return resource.Blocked(v1alpha1.ReasonBootTemplateInvalid, "The template in %s has characters that cannot be read; save the file as UTF-8.", name)
-	case err != nil:
-		return resource.Blocked(v1alpha1.ReasonBootTemplateInvalid, "The template in %s cannot be used: %s.", name, err)
-	}
-	return nil
 }
 
 // checkSpec checks the parts of a profile that its schema leaves open.
@@ -73,6 +60,13 @@ func checkSpec(spec v1alpha1.DPUProfileSpec) *resource.Problem {
 	if fieldsOf(spec.Flavor)["dpuMode"] == "nic" {
 		mistakes = append(mistakes, "flavor.dpuMode is nic, in which a DPU runs no system of its own; use zero-trust")
 	}
+	// DPF's CRDs take any text here, and its controllers would then fail on each DPU.
+	var invalid []string
+	for _, mistake := range slices.Concat(metavalidation.ValidateLabels(spec.NodeLabels, field.NewPath("nodeLabels")),
+		apivalidation.ValidateAnnotations(spec.DPUAnnotations, field.NewPath("dpuAnnotations"))) {
+		invalid = append(invalid, mistake.Error())
+	}
+	mistakes = append(mistakes, slices.Sorted(slices.Values(invalid))...)
 	for i, chain := range spec.Chains {
 		ports, _ := fieldsOf(chain)["ports"].([]any)
 		for _, port := range ports {
@@ -87,6 +81,28 @@ func checkSpec(spec v1alpha1.DPUProfileSpec) *resource.Problem {
 		return nil
 	}
 	return resource.Blocked(v1alpha1.ReasonProfileInvalid, "%s.", strings.Join(mistakes, "; "))
+}
+
+// checkNodeLabels refuses a new label that a host has with another value, at which DPF would halt the whole set.
+// If the set had the label first, it is the host that is refused.
+func (s *Snapshot) checkNodeLabels() *resource.Problem {
+	var given map[string]string
+	if set, exists := s.Items[len(s.Items)-1].Live.(*dpf.DPUSet); exists {
+		given = set.Spec.DPUTemplate.Spec.Cluster.NodeLabels
+	}
+	var problems []*resource.Problem
+	for _, key := range slices.Sorted(maps.Keys(s.Profile.Spec.NodeLabels)) {
+		value := s.Profile.Spec.NodeLabels[key]
+		rivals := slices.DeleteFunc(slices.Clone(s.Hosts), func(host *v1alpha1.DPUHost) bool {
+			theirs, both := host.Spec.NodeLabels[key]
+			return !both || theirs == value
+		})
+		if was, had := given[key]; len(rivals) > 0 && (!had || was != value) {
+			problems = append(problems, resource.Blocked(v1alpha1.ReasonProfileInvalid,
+				"nodeLabels gives %s another value than %s does; remove the label from one of them.", key, resource.DescribeAll(rivals)))
+		}
+	}
+	return resource.Join(problems...)
 }
 
 func declares(spec v1alpha1.DPUProfileSpec, name, port any) bool {
@@ -112,23 +128,24 @@ func (s *Snapshot) checkPassword() *resource.Problem {
 		resource.Describe(s.shared), keeper, resource.Describe(s.password))
 }
 
-// checkBootTemplates checks that DPF would pick our template.
-func (s *Snapshot) checkBootTemplates() *resource.Problem {
+// checkDPF checks that DPF would install through the DPUs' BMCs, and pick our template.
+func (s *Snapshot) checkDPF() *resource.Problem {
 	var problems []*resource.Problem
 	for _, config := range s.configs {
-		if !config.Spec.ProvisioningController.EnableDynamicBFCFGTemplates {
-			problems = append(problems, resource.Blocked(v1alpha1.ReasonDPFMisconfigured,
-				"DPF would ignore the boot template, and flash DPUs that never join; set spec.provisioningController.enableDynamicBFCFGTemplates to true in %s.",
-				resource.Describe(config)))
+		if faults := ConfigFaults(config); len(faults) > 0 {
+			problems = append(problems, resource.Blocked(v1alpha1.ReasonDPFMisconfigured, "In %s, %s.", resource.Describe(config), strings.Join(faults, "; ")))
 		}
 	}
-	for _, template := range s.bootTemplates {
-		if resource.KeyOf(template) != s.BootTemplate.Want.Key() && s.Build.target().Picks(template) {
-			problems = append(problems, resource.Blocked(v1alpha1.ReasonBootTemplateConflict,
-				"%s is a boot template for the same cluster, image and flavor, and DPF needs exactly one; delete it.", resource.Describe(template)))
-		}
+	return resource.Join(append(problems, s.Build.target().Rivals(s.BootTemplate.Want.Key(), s.bootTemplates))...)
+}
+
+// ConfigFaults lists what must change in DPF's settings before a profile's hosts can be provisioned.
+func ConfigFaults(config *dpf.DPFOperatorConfig) []string {
+	if config.Settings().ZeroTrust {
+		return config.Faults()
 	}
-	return resource.Join(problems...)
+	return append(config.Faults(), "choose zero-trust mode, which profiles and hosts need, with spec.provisioningController.installInterface.installViaRedfish "+
+		"and, from DPF 26.8, spec.deploymentMode; to stay in trusted-host mode, use the bridge's dpuDeploymentRef instead")
 }
 
 func (t trial) check(dpfNamespace string) *resource.Problem {
@@ -142,6 +159,9 @@ func (t trial) check(dpfNamespace string) *resource.Problem {
 		return resource.Blocked(v1alpha1.ReasonProfileInvalid, "DPF would refuse the %s (%s); correct the profile.", t.kind, causes(t.refusal))
 	case len(t.lost) == 0:
 		return nil
+	case !slices.ContainsFunc(t.lost, func(path string) bool { return optionOf(path) == "" }):
+		return resource.Blocked(v1alpha1.ReasonDPFTooOld,
+			"The installed DPF drops %s from a %s; upgrade DPF, or remove %s from the profile.", resource.Few(t.lost), t.kind, optionOf(t.lost[0]))
 	case isSet && slices.ContainsFunc(t.lost, func(path string) bool { return !strings.HasPrefix(path, "spec.serviceChains") }):
 		return resource.Blocked(v1alpha1.ReasonDPFTooOld,
 			"The installed DPF drops %s from a %s, which could then flash any DPU, or put ours in any cluster; upgrade DPF to 26.4 or later.",
@@ -149,6 +169,14 @@ func (t trial) check(dpfNamespace string) *resource.Problem {
 	default:
 		return resource.Blocked(v1alpha1.ReasonProfileInvalid, "DPF's %s has no field %s, and would silently drop it; correct the profile.", t.kind, resource.Few(t.lost))
 	}
+}
+
+// optionOf names the profile's optional field that a field of DPF's comes from, or gives "".
+func optionOf(path string) string {
+	return map[string]string{
+		"spec.versions": "bfb.versions", "spec.security": "services.security", "spec.security.privileged": "services.security",
+		"spec.dpus.secureBoot": "secureBoot", "spec.dpuTemplate.spec.secureBoot": "secureBoot",
+	}[path]
 }
 
 // causes gives the API server's reasons without the name of the trial object.

@@ -29,6 +29,18 @@ func TestValidate(t *testing.T) {
 	refuse := func(err error) func(*site, *Builder) {
 		return func(s *site, _ *Builder) { s.dryRun = func(client.Object) error { return err } }
 	}
+	configure := func(spec string) func(*site, *Builder) { return func(s *site, _ *Builder) { s.configure(spec) } }
+	clash := func(s *site) {
+		host := hostThat("a", "")
+		host.Spec.NodeLabels, s.profile.Spec.NodeLabels = map[string]string{"rack": "8"}, map[string]string{"rack": "7"}
+		s.add(host)
+	}
+	prune := func(s *site, spec string) {
+		s.dryRun = func(object client.Object) error {
+			resource.Assign(object, patched(t, object, `{"spec":`+spec+`}`))
+			return nil
+		}
+	}
 	for name, test := range map[string]struct {
 		spoil            func(*site, *Builder)
 		reason, fragment string
@@ -50,9 +62,38 @@ func TestValidate(t *testing.T) {
 			s.publish(b)
 			s.copyOf(b.BootTemplate("", nil), "rival")
 		}, v1alpha1.ReasonBootTemplateConflict, "dpf/rival"},
-		"templates turned off": {func(s *site, _ *Builder) {
-			s.add(&dpf.DPFOperatorConfig{ObjectMeta: named("dpf", "config")})
-		}, v1alpha1.ReasonDPFMisconfigured, "dpf/config"},
+		"the built-in template without DPF's settings": {
+			func(s *site, _ *Builder) { s.profile.Spec.BootTemplateRef.Name = "" }, v1alpha1.ReasonDPFNotInstalled, "no DPFOperatorConfig",
+		},
+
+		"DPF 26.4 in zero-trust mode":   {spoil: configure(`{}`)},
+		"DPF 26.8 in zero-trust mode":   {spoil: configure(`{"deploymentMode":"zero-trust"}`)},
+		"templates turned off":          {configure(`{"provisioningController":{"enableDynamicBFCFGTemplates":false}}`), v1alpha1.ReasonDPFMisconfigured, "dpf/config"},
+		"DPF 26.4 in trusted-host mode": {configure(`{"provisioningController":{"installInterface":null}}`), v1alpha1.ReasonDPFMisconfigured, "choose zero-trust"},
+		"DPF 26.8 in trusted-host mode": {configure(`{"deploymentMode":"host-trusted"}`), v1alpha1.ReasonDPFMisconfigured, "choose zero-trust"},
+		"no API VIP":                    {configure(`{"overrides":{"kubernetesAPIServerVIP":null}}`), v1alpha1.ReasonDPFMisconfigured, "kubernetesAPIServerVIP"},
+		"no API port":                   {configure(`{"overrides":{"kubernetesAPIServerPort":null}}`), v1alpha1.ReasonDPFMisconfigured, "kubernetesAPIServerPort"},
+
+		"a bad label":             {func(s *site, _ *Builder) { s.profile.Spec.NodeLabels = map[string]string{"rack": "row 7"} }, v1alpha1.ReasonProfileInvalid, `nodeLabels: Invalid value: "row 7"`},
+		"a label that a host has": {func(s *site, _ *Builder) { clash(s) }, v1alpha1.ReasonProfileInvalid, "rack another value than DPUHost site/a"},
+		"one that the set had first": {spoil: func(s *site, _ *Builder) {
+			clash(s)
+			s.add(s.plan().Set().Object)
+		}},
+		"a bad annotation": {func(s *site, _ *Builder) { s.profile.Spec.DPUAnnotations = map[string]string{"a b": ""} }, v1alpha1.ReasonProfileInvalid, "dpuAnnotations: Invalid"},
+		"pruned versions": {func(s *site, _ *Builder) {
+			s.profile.Spec.BFB.Versions = &v1alpha1.BFBVersions{DOCA: "3.4.1"}
+			prune(s, `{"versions":null}`)
+		}, v1alpha1.ReasonDPFTooOld, "remove bfb.versions"},
+		"a pruned false": {func(s *site, _ *Builder) {
+			s.profile.Spec.Services = sample(t, "profiles/telemetry.yaml").Spec.Services
+			s.profile.Spec.Services[0].Security = &v1alpha1.ServiceSecurity{Privileged: new(false)}
+			prune(s, `{"security":null}`)
+		}, v1alpha1.ReasonDPFTooOld, "remove services.security"},
+		"pruned Secure Boot": {func(s *site, _ *Builder) {
+			s.profile.Spec.SecureBoot = new(false)
+			prune(s, `{"dpuTemplate":{"spec":{"secureBoot":null}}}`)
+		}, v1alpha1.ReasonDPFTooOld, "remove secureBoot"},
 
 		"every mistake in the spec": {func(s *site, _ *Builder) {
 			s.profile.Spec.Flavor = rawText(`{"dpuMode":"nic"}`)

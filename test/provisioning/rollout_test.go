@@ -74,7 +74,7 @@ func TestChangesReflashNobodyUntilARolloutIsAskedFor(t *testing.T) {
 	p.revise(func() {
 		p.edit(func(now *v1alpha1.DPUProfile) { now.Spec.Flavor = raw(`{"grub":{"kernelParameters":["quiet"]}}`) })
 	})
-	published := p.revise(func() { p.Patch(template, fmt.Sprintf(`{"data":{"bf.cfg":%q}}`, "# second\n"+datacenter.BootTemplate)) })
+	published := p.revise(func() { p.Patch(template, fmt.Sprintf(`{"data":{"bf.cfg":%q}}`, datacenter.BootTemplate+"\n\t\n")) })
 	h.waitOutdated()
 	p.waitHosts(v1alpha1.HostCounts{Total: 1, Ready: 1, Outdated: 1})
 	assert.Empty(t, started())
@@ -85,7 +85,7 @@ func TestChangesReflashNobodyUntilARolloutIsAskedFor(t *testing.T) {
 	p.waitRollout(p.request(v1alpha1.AnnotationRollout), v1alpha1.RolloutCompleted)
 	assert.Equal(t, published.Revision, h.waitFlashed(2).Status.DPUs[0].Revision)
 	assert.Equal(t, [2]string{url, published.Flavor}, [2]string{h.installed().URL, h.installed().Flavor})
-	assert.True(t, strings.HasPrefix(h.installed().Config, "# second\n"))
+	assert.True(t, strings.HasSuffix(h.installed().Config, "\n\t\n"))
 	for _, kind := range []schema.GroupVersionKind{bfbKind, flavorKind, configMapKind} {
 		p.waitMade(kind, 1)
 	}

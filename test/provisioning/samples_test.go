@@ -1,7 +1,6 @@
 package provisioning
 
 import (
-	"encoding/json"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/bfcfg"
 )
 
 const samples = "deploy/samples/provisioning"
@@ -39,8 +39,9 @@ func TestOneApplyOfTheSamplesEndsWithEveryDPUJoined(t *testing.T) {
 	for _, h := range hosts {
 		h.requireCycles(1)
 		assert.Equal(t, lab.BlueFieldImage(lab.Version), h.installed().Ignition.OSImage)
-		assert.True(t, json.Valid([]byte(h.installed().Config)), "the rendered template is JSON")
+		assert.NoError(t, bfcfg.Boots([]byte(h.installed().Config)))
 	}
+	assert.Empty(t, p.get().Spec.BootTemplateRef.Name, "the samples boot with the built-in template")
 
 	for _, name := range []string{"telemetry", "hbn"} {
 		kubectl("apply", "-f", samples+"/profiles/"+name+".yaml")

@@ -1,46 +1,39 @@
 package provisioning
 
 import (
+	"encoding/json"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/datacenter"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/dpf"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/redfish"
 )
 
-const operatorConfigCRD = `
-apiVersion: apiextensions.k8s.io/v1
-kind: CustomResourceDefinition
-metadata: {name: dpfoperatorconfigs.operator.dpu.nvidia.com}
-spec:
-  group: operator.dpu.nvidia.com
-  scope: Namespaced
-  names: {kind: DPFOperatorConfig, plural: dpfoperatorconfigs}
-  versions:
-    - {name: v1alpha1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}
-`
-
-func TestDPFThatWouldIgnoreTheBootTemplateIsRefused(t *testing.T) {
+// The test changes DPF's settings, and runs alone.
+func TestDPFInWhichNoHostWouldBootIsRefused(t *testing.T) {
 	p := commonProfile(t)
-	kubectl := func(manifest string, args ...string) {
-		_, err := theLab.Run(p.Ctx, []byte(manifest), "kubectl", append(args, "-n", lab.DPFNamespace, "-f", "-")...)
-		require.NoError(t, err)
+	before := p.waitReady().Status.Published
+	configure := func(spec string) {
+		patch := client.RawPatch(types.JSONPatchType, []byte(`[{"op":"replace","path":"/spec","value":`+spec+`}]`))
+		require.NoError(t, theLab.Client.Patch(p.Ctx, dpf.NewOperatorConfig(lab.DPFNamespace, true), patch))
 	}
-	config := func(spec string) string {
-		return `{"apiVersion":"operator.dpu.nvidia.com/v1alpha1","kind":"DPFOperatorConfig","metadata":{"name":"config"},"spec":` + spec + `}`
-	}
-	kubectl(operatorConfigCRD, "apply")
-	defer kubectl(operatorConfigCRD, "delete")
-	kubectl(operatorConfigCRD, "wait", "--for=condition=Established", "--timeout=2m")
+	sound, err := json.Marshal(dpf.NewOperatorConfig(lab.DPFNamespace, true).Object["spec"])
+	require.NoError(t, err)
+	defer configure(string(sound))
 
-	kubectl(config(`{}`), "apply")
-	p.waitStalled(v1alpha1.ReasonDPFMisconfigured, "enableDynamicBFCFGTemplates", lab.DPFNamespace+"/config")
-	kubectl(config(`{"provisioningController":{"enableDynamicBFCFGTemplates":true}}`), "apply")
-	p.waitReady()
+	configure(`{}`)
+	p.waitStalled(v1alpha1.ReasonDPFMisconfigured, "enableDynamicBFCFGTemplates", "zero-trust", lab.DPFNamespace+"/dpfoperatorconfig")
+	configure(`{"deploymentMode":"zero-trust","provisioningController":{"enableDynamicBFCFGTemplates":true}}`)
+	p.waitStalled(v1alpha1.ReasonDPFMisconfigured, "kubernetesAPIServerVIP")
+	configure(string(sound))
+	assert.Equal(t, before, p.waitReady().Status.Published)
 }
 
 func TestReplacingAProfileDoesNotRepeatItsRollout(t *testing.T) {

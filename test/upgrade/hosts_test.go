@@ -2,6 +2,7 @@ package upgrade
 
 import (
 	"context"
+	"fmt"
 	"strings"
 	"sync/atomic"
 
@@ -13,6 +14,7 @@ import (
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/datacenter"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/dpf"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/provisioner"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/redfish"
 )
@@ -45,6 +47,22 @@ func fleetAtRest(s *site) {
 	}
 
 	s.restThroughUpgrade(s.Get(), bare, served, windows, hosts[0].DPUHost, hosts[1].DPUHost, hosts[2].DPUHost)
+
+	// The sets are as the old release made them, and a replace would take the labels by which they select the DPUCluster.
+	manifest, err := s.Backup(dpf.NewCluster(s.Namespace, s.DPUCluster.GetName())).MarshalJSON()
+	require.NoError(s.T, err)
+	replace := func(args ...string) error {
+		_, err := s.Lab.Run(s.Ctx, manifest, "kubectl", append([]string{"replace", "-f", "-"}, args...)...)
+		return err
+	}
+	const refusal = "DPF would delete every DPU"
+	s.Eventually(func() error {
+		if err := replace("--dry-run=server"); !strings.Contains(fmt.Sprint(err), refusal) {
+			return fmt.Errorf("the chart's policy is not in force yet: %w", err)
+		}
+		return nil
+	})
+	require.ErrorContains(s.T, replace(), refusal)
 	for _, h := range hosts {
 		s.checkProvisioned(h, 1)
 	}

@@ -76,6 +76,8 @@ func TestUpgrade(t *testing.T) {
 	require.NoError(t, l.UseHyperShift(ctx, lab.NewestHyperShift))
 	dc, err := datacenter.Start(ctx, l, 0)
 	require.NoError(t, err)
+	// The old release takes no boot template over 128 KiB.
+	dc.Ignition.AllSmall.Store(true)
 	current := release{crds: filepath.Join(root, "deploy", "crds")}
 	current.binary, err = l.ProductBinary(ctx)
 	require.NoError(t, err)

@@ -47,10 +47,22 @@ func Setup(c *watcher.Controller[*v1alpha1.DPUProfile]) {
 		}
 	}
 	changed := watcher.Changed[client.Object](nil)
-	for _, kind := range []client.Object{&dpf.DPUFlavor{}, &dpf.DPUDeployment{}, &dpf.DPUServiceTemplate{}, &dpf.DPUServiceConfiguration{}, &dpf.DPFOperatorConfig{}} {
+	for _, kind := range []client.Object{&dpf.DPUFlavor{}, &dpf.DPUServiceConfiguration{}, &dpf.DPFOperatorConfig{}} {
 		c.Watch(watcher.Source{Object: kind, Namespace: inDPF, Predicate: changed, Map: foreign})
 	}
+	for _, kind := range profile.GuardKinds {
+		c.Watch(watcher.Source{Object: kind, Predicate: changed, Map: func(object client.Object) []string {
+			if object.GetName() != profile.Guard {
+				return nil
+			}
+			return []string{watcher.Everyone}
+		}})
+	}
 	c.Watch(
+		watcher.Source{Object: &dpf.DPUServiceTemplate{}, Namespace: inDPF, Map: foreign,
+			Predicate: watcher.Changed(func(before, after *dpf.DPUServiceTemplate) bool { return before.Problem() != after.Problem() })},
+		watcher.Source{Object: &dpf.DPUDeployment{}, Namespace: inDPF, Map: foreign,
+			Predicate: watcher.Changed(func(before, after *dpf.DPUDeployment) bool { return verdict(before) != verdict(after) })},
 		watcher.Source{Object: &dpf.BFB{}, Namespace: inDPF, Map: foreign,
 			Predicate: watcher.Changed(func(before, after *dpf.BFB) bool { return before.Status.Phase != after.Status.Phase })},
 		watcher.Source{Object: &dpf.DPUSet{}, Namespace: inDPF, Predicate: changed, Map: func(set client.Object) []string {
@@ -78,7 +90,7 @@ func Setup(c *watcher.Controller[*v1alpha1.DPUProfile]) {
 			return watcher.WaitingFor(v1alpha1.ReasonNameTaken, v1alpha1.ReasonBootTemplateConflict)
 		}},
 		watcher.Source{Object: &v1alpha1.DPFHCPBridge{}, Predicate: watcher.Differs(func(b *v1alpha1.DPFHCPBridge) any {
-			return []any{resource.Ready(b), resource.Terminating(b), b.Status.Endpoint}
+			return []any{bridge.Settled(b), resource.Terminating(b), b.Status.Endpoint}
 		})},
 		// When a profile goes, another may have to take over DPF's password Secret.
 		watcher.Source{Object: &v1alpha1.DPUProfile{}, Map: func(client.Object) []string { return []string{watcher.Everyone} }, Predicate: predicate.Funcs{
@@ -100,6 +112,12 @@ func Setup(c *watcher.Controller[*v1alpha1.DPUProfile]) {
 	c.Cache.Index(&v1alpha1.DPFHCPBridge{}, controlPlaneIndex, func(object client.Object) []string {
 		return []string{bridge.ControlPlaneNamespace(object.(*v1alpha1.DPFHCPBridge))}
 	})
+}
+
+// verdict is what a profile reads of a DPUDeployment's status.
+func verdict(deployment *dpf.DPUDeployment) [4]any {
+	obstacle, pending := deployment.Obstacle()
+	return [4]any{deployment.Accepted(), obstacle, pending, deployment.Unready()}
 }
 
 // foreign maps an object that no profile made to all of them, since it may be in the way of any.

@@ -13,6 +13,10 @@ rules:
   - apiGroups: [dpfhcp.io]
     resources: [dpuprofiles/status, dpuhosts/status]
     verbs: [update]
+  # To warn if the policy that protects the DPUs is missing.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
+    verbs: [get, list, watch]
   # The rest is used only in DPF's namespace, but a Role there would fail the install until it exists.
   - apiGroups: [provisioning.dpu.nvidia.com]
     resources: [bfbs, dpuflavors, dpusets, dpudevices, dpunodes]
@@ -24,14 +28,14 @@ rules:
   - apiGroups: [operator.dpu.nvidia.com]
     resources: [dpfoperatorconfigs]
     verbs: [list, watch]
-  # To release a hold.
+  # To release a hold, and to remove it in a forced deletion.
   - apiGroups: [provisioning.dpu.nvidia.com]
     resources: [dpunodemaintenances]
-    verbs: [get, list, watch, patch]
-  # To reprovision. A DPU, and its status, are never written.
+    verbs: [get, list, watch, patch, delete]
+  # To reprovision. Only a forced deletion patches a DPU, to lift DPF's finalizer.
   - apiGroups: [provisioning.dpu.nvidia.com]
     resources: [dpus]
-    verbs: [delete]
+    verbs: [patch, delete]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -1,4 +1,5 @@
-# A bare DPU: the operating system and no services. Those under profiles/ can take its place.
+# A bare DPU: the operating system, from the built-in boot template, and no services.
+# Those under profiles/ can take its place.
 apiVersion: dpfhcp.io/v1alpha1
 kind: DPUProfile
 metadata:
@@ -9,14 +10,15 @@ spec:
     name: sample
   bfb:
     url: https://images.example.com/rhcos-4.19.0-installer.bfb
-  bootTemplateRef:
-    name: boot-template
+    # An RHCOS image may not list what it holds. Take these from its release notes.
+    versions: {atf: 4.15.0, bsp: 4.15.0, doca: 3.4.1, uefi: 4.15.0}
   dpuBMCSecretRef:
     name: dpu-bmc
   flavor:
     dpuMode: zero-trust
-    grub:
-      kernelParameters: [console=hvc0, console=ttyAMA0]
+    nvconfig:
+      - device: "*"
+        parameters: [INTERNAL_CPU_MODEL=1, SRIOV_EN=1, NUM_OF_VFS=8, LINK_TYPE_P1=ETH, LINK_TYPE_P2=ETH]
   rollout:
     maxUnavailable: 1
     maxInstalling: 5

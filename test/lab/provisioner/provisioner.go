@@ -18,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/dpf"
@@ -63,20 +64,26 @@ type Provisioner struct {
 	allocated map[standin.Key]int
 	// generations holds the last one of each DPUSet that its hosts were told of.
 	generations map[types.UID]int64
-	sources     map[string]*Source
-	violations  []Violation
-	kubelets    int
+	// held is what each DPUDeployment keeps from being deleted.
+	held       map[types.UID][]dependency
+	sources    map[string]*Source
+	violations []Violation
+	kubelets   int
 }
 
 // Start runs the stand-in until the lab stops. Each DPU spends at least pause in each phase.
+// DPF is in zero-trust mode, unless it has a DPFOperatorConfig already.
 func Start(ctx context.Context, l *lab.Lab, pause time.Duration) (*Provisioner, error) {
+	if err := l.Client.Create(ctx, dpf.NewOperatorConfig(lab.DPFNamespace, true)); client.IgnoreAlreadyExists(err) != nil {
+		return nil, err
+	}
 	config := rest.CopyConfig(l.Management.Config)
 	config.UserAgent = fieldManager
 	life, end := context.WithCancel(context.WithoutCancel(ctx))
 	p := &Provisioner{
 		lab: l, loop: standin.NewLoop("DPF provisioning", config), pause: pause, life: life,
 		cards: map[string]*card{}, runs: map[types.UID]*run{}, servers: map[types.UID]*server{},
-		allocated: map[standin.Key]int{}, sources: map[string]*Source{}, generations: map[types.UID]int64{},
+		allocated: map[standin.Key]int{}, sources: map[string]*Source{}, generations: map[types.UID]int64{}, held: map[types.UID][]dependency{},
 	}
 	p.watch()
 	l.OnStop(end)
@@ -93,6 +100,7 @@ const (
 	bfbWork        = "bfb"
 	deploymentWork = "deployment"
 	setWork        = "set"
+	templateWork   = "template"
 	hostWork       = "host"
 )
 
@@ -112,6 +120,8 @@ func (p *Provisioner) reconcile(ctx context.Context, key standin.Key) error {
 		return p.reconcileBFB(ctx, key)
 	case deploymentWork:
 		return p.reconcileDeployment(ctx, key)
+	case templateWork:
+		return p.reconcileServiceTemplate(ctx, key)
 	case setWork:
 		return p.reconcileSet(ctx, key)
 	default:
@@ -137,11 +147,19 @@ func (p *Provisioner) watch() {
 	wakeDeployments := func(*object) { all(deploymentWork, p.deployments) }
 	provisioning, service := dpf.GroupVersion.WithResource, ServiceGroupVersion.WithResource
 
-	p.clusters = p.newStore(provisioning("dpuclusters"), "", nil, wakeWaiting)
+	p.clusters = p.newStore(provisioning("dpuclusters"), "", nil, func(o *object) {
+		wakeWaiting(o)
+		for _, dpu := range p.dpus.indexed("cluster", standin.KeyOf(o).String()) {
+			enqueue(hostWork, dpu, nodeOf(dpu))
+		}
+	})
 	p.flavors = p.newStore(provisioning("dpuflavors"), "", nil, func(o *object) { wakeWaiting(o); wakeDeployments(o) })
-	p.serviceTemplates = p.newStore(service("dpuservicetemplates"), "", nil, wakeDeployments)
-	p.serviceConfigurations = p.newStore(service("dpuserviceconfigurations"), "", nil, wakeDeployments)
-	p.deployments = p.newStore(service("dpudeployments"), "dpu.nvidia.com/dpudeployment", nil, func(o *object) {
+	p.serviceTemplates = p.newStore(service("dpuservicetemplates"), deploymentFinalizer, nil, func(o *object) {
+		enqueue(templateWork, o, o.GetName())
+		wakeDeployments(o)
+	})
+	p.serviceConfigurations = p.newStore(service("dpuserviceconfigurations"), deploymentFinalizer, nil, wakeDeployments)
+	p.deployments = p.newStore(service("dpudeployments"), deploymentFinalizer, nil, func(o *object) {
 		enqueue(deploymentWork, o, o.GetName())
 	})
 	p.secrets = p.newStore(corev1.SchemeGroupVersion.WithResource("secrets"), "", nil, func(o *object) {
@@ -178,6 +196,7 @@ func (p *Provisioner) watch() {
 	p.dpus = p.newStore(provisioning("dpus"), prefix+"dpu-protection", indexes{
 		"node": field("metadata", "labels", nodeLabel), "set": field("metadata", "labels", setLabel),
 		"bfb": field("spec", "bfb"), "flavor": field("spec", "dpuFlavor"), "phase": field("status", "phase"),
+		"cluster": func(dpu *object) []string { return []string{clusterOf(dpu).String()} },
 	}, func(o *object) {
 		if setOf(o) == "" {
 			return

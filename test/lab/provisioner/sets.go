@@ -17,8 +17,6 @@ import (
 const (
 	setLabel  = prefix + "dpuset-name"
 	nodeLabel = prefix + "dpunode-name"
-	// madeFrom, on a DPUSet, is the generation of the DPUDeployment that it follows.
-	madeFrom = "svc.dpu.nvidia.com/dpudeployment-version"
 )
 
 func setOf(dpu *object) string  { return standin.Text(dpu, "metadata", "labels", setLabel) }
@@ -90,12 +88,14 @@ func (p *Provisioner) syncDPUs(ctx context.Context, node *object) error {
 	for _, dpu := range p.dpus.indexed("node", node.GetName()) {
 		set, name := p.sets.get(beside(dpu, setOf(dpu))), standin.Text(dpu, "spec", "dpuDeviceName")
 		device := p.devices.get(beside(dpu, name))
-		wanted := set != nil && device != nil && slices.Contains(devicesOf(node), name) && selects(set, node, device)
+		wanted := set != nil && device != nil && slices.Contains(devicesOf(node), name) && selects(set, node, device) && p.inItsCluster(set, dpu)
 		if wanted && standin.Text(set, "spec", "strategy", "type") == "RollingUpdate" {
 			wanted = bfbOf(set) == standin.Text(dpu, "spec", "bfb") && flavorOf(set) == standin.Text(dpu, "spec", "dpuFlavor")
 		}
 		if !wanted {
 			errs = append(errs, p.dpus.remove(ctx, dpu))
+		} else {
+			errs = append(errs, p.syncNodeLabels(ctx, set, device, dpu))
 		}
 	}
 	for _, name := range devicesOf(node) {
@@ -111,6 +111,42 @@ func (p *Provisioner) syncDPUs(ctx context.Context, node *object) error {
 	return errors.Join(errs...)
 }
 
+func clusterOf(dpu *object) standin.Key {
+	return standin.Key{Namespace: standin.Text(dpu, "spec", "cluster", "namespace"), Name: standin.Text(dpu, "spec", "cluster", "name")}
+}
+
+// inItsCluster is false once a DPU's DPUCluster stops matching its set, whatever the strategy.
+// A DPUCluster that has DPUs cannot go in DPF, so one that a test has deleted counts as it was.
+func (p *Provisioner) inItsCluster(set, dpu *object) bool {
+	cluster := p.clusters.get(clusterOf(dpu))
+	return cluster == nil || matches(nested(set.Object, "spec", "dpuTemplate", "spec", "cluster", "selector"), cluster)
+}
+
+// syncNodeLabels passes on the labels of the set and the device, which reach a DPU that exists.
+func (p *Provisioner) syncNodeLabels(ctx context.Context, set, device, dpu *object) error {
+	wanted := fields{}
+	for _, source := range []any{nested(set.Object, "spec", "dpuTemplate", "spec", "cluster", "nodeLabels"), nested(device.Object, "spec", "cluster", "nodeLabels")} {
+		given, _ := source.(fields)
+		for key, value := range given {
+			if other, both := wanted[key]; both && other != value {
+				p.violate(serialOf(dpu), "DPUSet %s and DPUDevice %s disagree on the label %s, which halts the whole set", set.GetName(), device.GetName(), key)
+			}
+			wanted[key] = value
+		}
+	}
+	present, _ := nested(dpu.Object, "spec", "cluster", "nodeLabels").(fields)
+	if deleting(dpu) || maps.Equal(wanted, present) {
+		return nil
+	}
+	patch := fields{}
+	for key := range present {
+		patch[key] = nil
+	}
+	maps.Copy(patch, wanted)
+	_, err := p.dpus.merge(ctx, dpu, fields{"spec": fields{"cluster": fields{"nodeLabels": patch}}})
+	return err
+}
+
 func (p *Provisioner) createDPU(ctx context.Context, set, node, device *object) error {
 	if err := p.devices.protect(ctx, device, true); err != nil {
 		return err
@@ -119,6 +155,7 @@ func (p *Provisioner) createDPU(ctx context.Context, set, node, device *object) 
 	dpu := newObject("DPU", set, node.GetName()+"-"+device.GetName(), fields{
 		"dpuNodeName": node.GetName(), "dpuDeviceName": device.GetName(), "serialNumber": serialOf(device),
 		"bfb": bfbOf(set), "dpuFlavor": flavorOf(set), "nodeEffect": template["nodeEffect"], "cluster": template["cluster"],
+		"secureBoot": template["secureBoot"],
 	})
 	all := map[string]string{}
 	maps.Copy(all, set.GetLabels())
@@ -132,101 +169,4 @@ func (p *Provisioner) createDPU(ctx context.Context, set, node, device *object) 
 		dpu.Object["metadata"].(fields)["annotations"] = annotations
 	}
 	return p.dpus.create(ctx, dpu)
-}
-
-func (p *Provisioner) reconcileDeployment(ctx context.Context, key standin.Key) error {
-	deployment := p.deployments.get(key)
-	if deployment == nil {
-		return nil
-	}
-	owned := slices.DeleteFunc(p.sets.list(), func(set *object) bool { return !metav1.IsControlledBy(set, deployment) })
-	var wanted []*object
-	switch missing := p.missingFor(deployment); {
-	case deleting(deployment) && len(owned) == 0:
-		return p.deployments.protect(ctx, deployment, false)
-	case deleting(deployment):
-	case !p.deployments.protects(deployment):
-		return p.deployments.protect(ctx, deployment, true)
-	case missing != "":
-		return p.deployments.report(ctx, deployment, Ready, false, "PrerequisitesNotReady", missing)
-	default:
-		wanted = setsOf(deployment)
-	}
-
-	var errs []error
-	for _, set := range owned {
-		if !slices.ContainsFunc(wanted, func(w *object) bool { return w.GetName() == set.GetName() }) {
-			errs = append(errs, p.sets.remove(ctx, set))
-		}
-	}
-	for _, set := range wanted {
-		errs = append(errs, p.putSet(ctx, set))
-	}
-	if err := errors.Join(errs...); err != nil || deleting(deployment) {
-		return err
-	}
-	return p.deployments.report(ctx, deployment, Ready, true, "Success", "")
-}
-
-func (p *Provisioner) putSet(ctx context.Context, wanted *object) error {
-	set := p.sets.get(standin.KeyOf(wanted))
-	if set == nil {
-		return p.sets.create(ctx, wanted)
-	}
-	if deleting(set) || set.GetAnnotations()[madeFrom] == wanted.GetAnnotations()[madeFrom] {
-		return nil
-	}
-	set = set.DeepCopy()
-	set.Object["spec"] = wanted.Object["spec"]
-	set.SetAnnotations(wanted.GetAnnotations())
-	updated, err := p.sets.api(set).Update(ctx, set, metav1.UpdateOptions{})
-	if err == nil {
-		p.sets.note(updated, false)
-	}
-	return err
-}
-
-// missingFor names the first object that a DPUDeployment needs and does not have.
-func (p *Provisioner) missingFor(deployment *object) string {
-	if name := standin.Text(deployment, "spec", "dpus", "bfb"); !p.bfbReady(beside(deployment, name)) {
-		return "BFB " + name + " is not ready"
-	}
-	if name := standin.Text(deployment, "spec", "dpus", "flavor"); p.flavors.get(beside(deployment, name)) == nil {
-		return "DPUFlavor " + name + " is missing"
-	}
-	services, _ := nested(deployment.Object, "spec", "services").(fields)
-	for _, service := range slices.Sorted(maps.Keys(services)) {
-		for _, ref := range []struct {
-			field string
-			store *store
-		}{{"serviceTemplate", p.serviceTemplates}, {"serviceConfiguration", p.serviceConfigurations}} {
-			name := standin.Text(deployment, "spec", "services", service, ref.field)
-			if o := ref.store.get(beside(deployment, name)); o == nil || standin.Text(o, "spec", "deploymentServiceName") != service {
-				return fmt.Sprintf("%s %s is missing or is not for service %s", ref.field, name, service)
-			}
-		}
-	}
-	return ""
-}
-
-func setsOf(deployment *object) (sets []*object) {
-	dpus, _ := nested(deployment.Object, "spec", "dpus").(fields)
-	for _, item := range items(dpus, "dpuSets") {
-		entry := item.(fields)
-		spec := fields{
-			"strategy": dpus["dpuSetStrategy"], "dpuNodeSelector": entry["dpuNodeSelector"],
-			"dpuDeviceSelector": entry["dpuDeviceSelector"], "dpuSelector": entry["dpuSelector"],
-			"dpuTemplate": fields{"annotations": entry["dpuAnnotations"], "spec": fields{
-				"bfb": fields{"name": dpus["bfb"]}, "dpuFlavor": dpus["flavor"], "nodeEffect": dpus["nodeEffect"],
-				"cluster": fields{"selector": fields{"matchLabels": entry["dpuClusterSelector"]}},
-			}},
-		}
-		if old := entry["nodeSelector"]; old != nil {
-			spec["dpuNodeSelector"] = old
-		}
-		set := newObject("DPUSet", deployment, fmt.Sprint(deployment.GetName(), "-", entry["nameSuffix"]), spec)
-		set.SetAnnotations(map[string]string{madeFrom: fmt.Sprint(deployment.GetGeneration())})
-		sets = append(sets, set)
-	}
-	return sets
 }

@@ -10,28 +10,60 @@ spec:
     name: sample
   bfb:
     url: https://images.example.com/rhcos-4.19.0-installer.bfb
-  bootTemplateRef:
-    name: boot-template
+    # An RHCOS image may not list what it holds. Take these from its release notes.
+    versions: {atf: 4.15.0, bsp: 4.15.0, doca: 3.4.1, uefi: 4.15.0}
   dpuBMCSecretRef:
     name: dpu-bmc
   flavor:
     grub:
-      kernelParameters: [console=hvc0, console=ttyAMA0, hugepagesz=2048kB, hugepages=3072]
+      # The built-in template adds the consoles. OVS with DOCA needs the huge pages.
+      kernelParameters: [iommu.passthrough=1, "cgroup_no_v1=net_prio,net_cls", hugepagesz=2048kB, hugepages=250]
     nvconfig:
       - device: "*"
-        parameters: [PF_TOTAL_SF=20, PER_PF_NUM_SF=1, SRIOV_EN=1]
-    sysctl:
-      parameters: [net.ipv4.ip_forward=1]
+        parameters:
+          # DPU mode, virtual functions for the host, and Ethernet on both ports.
+          - INTERNAL_CPU_MODEL=1
+          - INTERNAL_CPU_OFFLOAD_ENGINE=0
+          - SRIOV_EN=1
+          - NUM_OF_VFS=46
+          - LINK_TYPE_P1=ETH
+          - LINK_TYPE_P2=ETH
+          # Each interface of a service takes a scalable function. The kubelet waits until there are PF_TOTAL_SF.
+          - PER_PF_NUM_SF=1
+          - PF_TOTAL_SF=20
+          - PF_SF_BAR_SIZE=10
+          - PF_BAR2_ENABLE=0
     ovs:
+      # This runs at every boot, so it must be safe to repeat.
       rawConfigScript: |
-        ovs-vsctl --may-exist add-br br-sfc
-        ovs-vsctl --may-exist add-br br-hbn
+        set -eu
+        vsctl() { ovs-vsctl --timeout=30 "$@"; }
+
+        # OVS reads these two only when it starts.
+        offload=$(vsctl --if-exists get Open_vSwitch . other_config:doca-init other_config:hw-offload | grep -c true || true)
+        if [ "$offload" != 2 ]; then
+          vsctl --no-wait set Open_vSwitch . other_config:doca-init=true other_config:hw-offload=true
+          systemctl restart openvswitch
+        fi
+        for bridge in br-sfc br-hbn; do
+          vsctl --may-exist add-br "$bridge" -- set Bridge "$bridge" datapath_type=netdev fail_mode=secure
+        done
+        for uplink in p0 p1; do
+          vsctl --may-exist add-port br-sfc "$uplink" \
+            -- set Interface "$uplink" type=dpdk mtu_request=9216 \
+            -- set Port "$uplink" external_ids:dpf-type=physical
+        done
+  rollout:
+    maxUnavailable: 1
+    maxInstalling: 5
   services:
     - name: hbn
       chart:
         repoURL: https://charts.example.com/doca
         name: doca-hbn
         version: 1.0.3
+      # HBN runs privileged. Say so on a DPF that has this setting; 26.4 does not.
+      # security: {privileged: true}
       values:
         configuration:
           perDPUValuesYAML: |

@@ -9,10 +9,17 @@ spec:
     name: sample
   bfb:
     url: https://images.example.com/rhcos-4.19.0-installer.bfb
-  bootTemplateRef:
-    name: boot-template
+    # An RHCOS image may not list what it holds. Take these from its release notes.
+    versions: {atf: 4.15.0, bsp: 4.15.0, doca: 3.4.1, uefi: 4.15.0}
   dpuBMCSecretRef:
     name: dpu-bmc
+  flavor:
+    nvconfig:
+      - device: "*"
+        parameters: [INTERNAL_CPU_MODEL=1, SRIOV_EN=1, NUM_OF_VFS=8, LINK_TYPE_P1=ETH, LINK_TYPE_P2=ETH]
+  rollout:
+    maxUnavailable: 1
+    maxInstalling: 5
   services:
     - name: telemetry
       chart:

@@ -39,7 +39,15 @@ kind: DPFOperatorConfig
 metadata: {name: dpfoperatorconfig, namespace: dpf-operator-system}
 spec:
   staticClusterManager: {}
-  provisioningController: {enableDynamicBFCFGTemplates: true}
+  provisioningController: {enableDynamicBFCFGTemplates: true, installInterface: {installViaRedfish: {}}}
+  overrides: {kubernetesAPIServerVIP: 192.0.2.1, kubernetesAPIServerPort: 6443}
+---
+{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicy, metadata: {name: dpf-hcp-bridge-dpucluster-labels}}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: {name: dpf-hcp-bridge-dpucluster-labels}
+spec: {policyName: dpf-hcp-bridge-dpucluster-labels, validationActions: [Deny]}
 ---
 apiVersion: v1
 kind: ConfigMap

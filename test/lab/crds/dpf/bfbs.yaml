@@ -25,4 +25,9 @@ spec:
               required: [url]
               properties:
                 url: {type: string, pattern: "^https?://.+$", x-kubernetes-validations: [{rule: self == oldSelf, message: the value is immutable}]}
+                versions:
+                  type: object
+                  required: [atf, bsp, doca, uefi]
+                  x-kubernetes-validations: [{rule: self == oldSelf, message: the value is immutable}]
+                  properties: {atf: {type: string}, bsp: {type: string}, doca: {type: string}, uefi: {type: string}}
                 fileName: {type: string, pattern: '^[A-Za-z0-9_.-]+\.bfb$', x-kubernetes-validations: [{rule: self == oldSelf, message: the value is immutable}]}

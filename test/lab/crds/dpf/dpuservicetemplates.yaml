@@ -24,6 +24,7 @@ spec:
               properties:
                 deploymentServiceName: {type: string, minLength: 1, maxLength: 28}
                 resourceRequirements: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                security: {type: object, properties: {privileged: {type: boolean}}}
                 helmChart:
                   type: object
                   required: [source]
