@@ -33,8 +33,10 @@ lint: tools ## Run the static checks
 	$(BIN)/helm lint --strict --quiet charts/dpf-hcp-bridge
 
 # Packages under test/ start servers. Two at a time, the longest first, fill each other's waits.
+# The binaries are built first, so that no two write them at once.
 test: tools ## Run the unit, workflow and end-to-end tests
 	go test $$(go list ./... | grep -v "^$$(go list -m)/test/")
+	go build -o bin/lab/ ./cmd/...
 	go test -count=1 -p 2 -parallel 8 -timeout 40m ./test/e2e ./test/provisioning ./test/chaos ./test/...
 
 # Not "go run", which does not pass SIGTERM on and reports Ctrl-C as a failure.
