@@ -1,6 +1,8 @@
 package v1alpha1
 
 // HostBMC says how to reach a server's Redfish service. Its certificate is always verified.
+//
+// +kubebuilder:validation:XValidation:rule="!has(self.certificateSHA256) || !has(self.caBundle)",message="certificateSHA256 replaces caBundle; give one of the two"
 type HostBMC struct {
 	// Address is the BMC's URL, such as https://192.0.2.21.
 	// +kubebuilder:validation:MaxLength=270
@@ -26,7 +28,49 @@ type HostBMC struct {
 	// +kubebuilder:validation:MaxLength=128
 	// +kubebuilder:validation:XValidation:rule="self.matches('^[a-zA-Z0-9][-a-zA-Z0-9._:]*$')",message="systemID must be the last part of the system's path, such as System.Embedded.1"
 	SystemID string `json:"systemID,omitempty"`
+
+	// CertificateSHA256 pins the BMC's certificate by its fingerprint, in hex, with or without colons.
+	// That one certificate is then trusted, whatever its issuer, names and dates, and no other is.
+	// +optional
+	// +kubebuilder:validation:MaxLength=95
+	// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9a-fA-F]{2}:?){31}[0-9a-fA-F]{2}$')",message="certificateSHA256 must be 64 hex digits, with or without colons, as after the = of: openssl x509 -noout -fingerprint -sha256"
+	CertificateSHA256 string `json:"certificateSHA256,omitempty"`
+
+	// Authentication is Basic, unless set to Session for a BMC that takes no other.
+	// +optional
+	Authentication BMCAuthentication `json:"authentication,omitempty"`
+
+	// TimeoutSeconds is how long the BMC may take over one request: 10, unless set.
+	// +optional
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=60
+	TimeoutSeconds int32 `json:"timeoutSeconds,omitempty"`
+
+	// FullPowerCycle, if WhenNeeded, has the standby power cut too when DPF needs the DPU's own BMC reset.
+	// That takes the server's BMC away for some minutes. Unless set, it is Never: the host is only switched off and on.
+	// +optional
+	FullPowerCycle FullPowerCyclePolicy `json:"fullPowerCycle,omitempty"`
 }
+
+// BMCAuthentication is a way to log in to a Redfish service.
+// +kubebuilder:validation:Enum=Basic;Session
+type BMCAuthentication string
+
+// The ways to log in.
+const (
+	BMCAuthenticationBasic   BMCAuthentication = "Basic"
+	BMCAuthenticationSession BMCAuthentication = "Session"
+)
+
+// FullPowerCyclePolicy says whether a server's standby power may be cut.
+// +kubebuilder:validation:Enum=Never;WhenNeeded
+type FullPowerCyclePolicy string
+
+// The policies for a full power cycle.
+const (
+	FullPowerCycleNever      FullPowerCyclePolicy = "Never"
+	FullPowerCycleWhenNeeded FullPowerCyclePolicy = "WhenNeeded"
+)
 
 // RebootMethod says who power-cycles a host.
 // +kubebuilder:validation:Enum=Redfish;Manual
@@ -61,6 +105,13 @@ type HostTiming struct {
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=86400
 	ErrorRetrySeconds int32 `json:"errorRetrySeconds,omitempty"`
+
+	// GracefulShutdownSeconds, if above 0, has the host's operating system asked to shut down first.
+	// The power is cut if it has not done so after this long.
+	// +optional
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=3600
+	GracefulShutdownSeconds int32 `json:"gracefulShutdownSeconds,omitempty"`
 }
 
 // RebootStage says how far a reboot has come.

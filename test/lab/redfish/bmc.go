@@ -6,8 +6,10 @@ package redfish
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"crypto/tls"
 	"errors"
+	"fmt"
 	"sync"
 	"time"
 
@@ -28,8 +30,14 @@ const (
 	Off        = "Off"
 	PoweringOn = "PoweringOn"
 	ForceOff   = "ForceOff"
+	// GracefulShutdown presses the power button, which the operating system may ignore.
+	GracefulShutdown = "GracefulShutdown"
+	// FullPowerCycle is the call for any vendor's.
+	FullPowerCycle = "FullPowerCycle"
 	// Read is the call that reads the system, and with it the power state.
 	Read = "Read"
+	// LogOut is seen by Refuse alone.
+	LogOut = "LogOut"
 )
 
 // Hook sees an authenticated Read or reset. It may block until ctx, the request's, ends.
@@ -51,6 +59,23 @@ type Behavior struct {
 	Unreachable bool
 	// Silent accepts every connection, and answers no request.
 	Silent bool
+	// Delay is how long every request takes.
+	Delay time.Duration
+	// Refuse gives the HTTP status with which a call is turned down though its login is right, or 0.
+	Refuse func(call string) int
+	// SessionsOnly turns down basic authentication.
+	SessionsOnly bool
+	// Slashes redirects every path without a final slash to the one with it, as iLO 4 does.
+	Slashes bool
+	// Recent adds properties of recent schemas to the system, which some clients cannot decode.
+	Recent bool
+	// IgnoreShutdown is an operating system that does not follow the power button.
+	IgnoreShutdown bool
+	Vendor         Vendor
+	// SharedChassis puts another system into the chassis.
+	SharedChassis bool
+	// Restart is how long the BMC is away after a full power cycle.
+	Restart time.Duration
 	// Before runs ahead of a call's effect, and After between the effect and the reply.
 	Before, After Hook
 }
@@ -63,6 +88,8 @@ type Stats struct {
 	Powered bool
 	// Cuts counts the times that the server lost power, and Boots the times that it came up.
 	Cuts, Boots int
+	// Shutdowns counts the cuts that the operating system made itself, and FullCycles those of the standby power.
+	Shutdowns, FullCycles int
 	// EarlyOns counts the Ons that were ignored because they came too soon.
 	EarlyOns               int
 	Requests, FailedLogins int
@@ -78,6 +105,8 @@ type BMC struct {
 	Address string
 	// OtherAddress leads to the same BMC, as a second name or network port does.
 	OtherAddress string
+	// Fingerprint is the SHA-256 of its certificate, in hex.
+	Fingerprint string
 	// Close stops the BMC.
 	Close func()
 
@@ -86,6 +115,8 @@ type BMC struct {
 	stats    Stats
 	// switched is when the power last came or went.
 	switched time.Time
+	// backAt is when a BMC that restarts answers again.
+	backAt   time.Time
 	booting  bool
 	strikes  int
 	sessions map[string]string
@@ -95,6 +126,7 @@ type BMC struct {
 func Start(certificate tls.Certificate, behavior Behavior) (b *BMC, err error) {
 	b = &BMC{behavior: behavior, stats: Stats{Powered: true}, sessions: map[string]string{}}
 	b.behavior.UUID = cmp.Or(behavior.UUID, string(uuid.NewUUID()))
+	b.Fingerprint = fmt.Sprintf("%x", sha256.Sum256(certificate.Certificate[0]))
 	var closeOne, closeOther func()
 	if b.Address, closeOne, err = standin.ServeTLS(&tls.Config{Certificates: []tls.Certificate{certificate}}, b.handler()); err != nil {
 		return nil, err
@@ -176,7 +208,7 @@ func (b *BMC) power(on bool) {
 }
 
 var (
-	resetTypes      = []string{On, ForceOff, "GracefulShutdown", "ForceRestart", "PowerCycle"}
+	resetTypes      = []string{On, ForceOff, GracefulShutdown, "ForceRestart", "PowerCycle"}
 	errAlreadyThere = errors.New("the server is already in that power state")
 )
 
@@ -191,6 +223,10 @@ func (b *BMC) reset(kind string) error {
 		b.power(true)
 	case (kind == On) == b.stats.Powered:
 		return errAlreadyThere
+	case kind == GracefulShutdown && b.behavior.IgnoreShutdown:
+	case kind == GracefulShutdown:
+		b.stats.Shutdowns++
+		b.power(false)
 	case kind != On:
 		b.power(false)
 	case time.Since(b.switched) < b.behavior.Lag+b.behavior.Settle:

@@ -4,9 +4,11 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"io"
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/standin"
 )
@@ -21,6 +23,7 @@ const (
 	resetPath    = systemPath + "/Actions/ComputerSystem.Reset"
 	sessionsPath = rootPath + "/SessionService/Sessions"
 	tokenHeader  = "X-Auth-Token"
+	allowable    = "ResetType@Redfish.AllowableValues"
 )
 
 type fields = standin.Fields
@@ -42,17 +45,23 @@ func (b *BMC) handler() http.Handler {
 	})))
 	mux.HandleFunc("GET "+systemPath, b.guarded(b.readSystem))
 	mux.HandleFunc("POST "+resetPath, b.guarded(b.resetSystem))
+	b.serveVendors(mux)
 
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		b.mu.Lock()
 		b.stats.Requests++
-		unreachable, silent := b.behavior.Unreachable, b.behavior.Silent
+		behavior, restarting := b.behavior, time.Now().Before(b.backAt)
 		b.mu.Unlock()
-		if silent {
+		if behavior.Silent {
 			b.hang(r)
 		}
-		if unreachable || silent {
+		if behavior.Unreachable || behavior.Silent || restarting {
 			panic(http.ErrAbortHandler)
+		}
+		time.Sleep(behavior.Delay)
+		if behavior.Slashes && !strings.HasSuffix(r.URL.Path, "/") {
+			http.Redirect(w, r, r.URL.Path+"/", http.StatusPermanentRedirect)
+			return
 		}
 		r.URL.Path = strings.TrimSuffix(r.URL.Path, "/")
 		mux.ServeHTTP(w, r)
@@ -84,7 +93,24 @@ func reply(w http.ResponseWriter, code int, body fields) {
 }
 
 func refuse(w http.ResponseWriter, code int, message string) {
-	reply(w, code, fields{"error": fields{"code": "Base.1.8.GeneralError", "message": message}})
+	reply(w, code, fields{"error": fields{
+		"code": "Base.1.8.GeneralError", "message": "A general error has occurred. See ExtendedInfo for more information.",
+		"@Message.ExtendedInfo": []fields{{"MessageId": "Base.1.8.GeneralError", "Message": message}},
+	}})
+}
+
+// Excuse is what the BMC says when Refuse turns a call down.
+const Excuse = "The controller is busy with another task."
+
+func (b *BMC) refuses(w http.ResponseWriter, call string) bool {
+	code := 0
+	if decide := b.acts().Refuse; decide != nil {
+		code = decide(call)
+	}
+	if code != 0 {
+		refuse(w, code, Excuse)
+	}
+	return code != 0
 }
 
 // guarded takes basic authentication or a session's token.
@@ -94,7 +120,7 @@ func (b *BMC) guarded(next http.HandlerFunc) http.HandlerFunc {
 		_, allowed := b.sessions[r.Header.Get(tokenHeader)]
 		b.mu.Unlock()
 		if user, password, basic := r.BasicAuth(); basic {
-			allowed = b.logIn(user, password)
+			allowed = !b.acts().SessionsOnly && b.logIn(user, password)
 		}
 		if !allowed {
 			refuse(w, http.StatusUnauthorized, "the credentials are missing or wrong")
@@ -120,6 +146,9 @@ func (b *BMC) openSession(w http.ResponseWriter, r *http.Request) {
 }
 
 func (b *BMC) closeSession(w http.ResponseWriter, r *http.Request) {
+	if b.refuses(w, LogOut) {
+		return
+	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for token, id := range b.sessions {
@@ -145,23 +174,43 @@ func (b *BMC) hooked(r *http.Request, call string, effect func()) {
 }
 
 func (b *BMC) readSystem(w http.ResponseWriter, r *http.Request) {
-	var power string
-	b.hooked(r, Read, func() { power = b.Stats().Power })
-	reply(w, http.StatusOK, fields{
+	if b.refuses(w, Read) {
+		return
+	}
+	behavior := b.acts()
+	system := fields{
 		"@odata.id": systemPath, "@odata.type": "#ComputerSystem.v1_5_0.ComputerSystem", "Id": SystemID, "Name": "System",
-		"PowerState": power, "UUID": b.acts().UUID,
-		"Actions": fields{"#ComputerSystem.Reset": fields{"target": resetPath, "ResetType@Redfish.AllowableValues": resetTypes}},
-	})
+		"UUID": behavior.UUID, "Links": fields{"Chassis": []fields{link(chassisPath)}},
+	}
+	maps.Copy(system, behavior.Vendor.systemActions())
+	if behavior.Recent {
+		maps.Copy(system, fields{
+			"@odata.type": "#ComputerSystem.v1_21_0.ComputerSystem", "OperatingSystem": link(systemPath + "/OperatingSystem"),
+			"Redundancy": []fields{}, "Redundancy@odata.count": 0,
+		})
+	}
+	b.hooked(r, Read, func() { system["PowerState"] = b.Stats().Power })
+	reply(w, http.StatusOK, system)
 }
 
 func (b *BMC) resetSystem(w http.ResponseWriter, r *http.Request) {
 	var action struct{ ResetType string }
-	if json.NewDecoder(r.Body).Decode(&action) != nil || !slices.Contains(resetTypes, action.ResetType) {
+	switch err := json.NewDecoder(r.Body).Decode(&action); {
+	case err == nil && slices.Contains(resetTypes, action.ResetType):
+		b.command(w, r, action.ResetType, func() error { return b.reset(action.ResetType) })
+	case err == nil && action.ResetType == FullPowerCycle && b.acts().Vendor == Standard:
+		b.command(w, r, FullPowerCycle, b.cycleFully)
+	default:
 		refuse(w, http.StatusBadRequest, "ResetType is not one of the allowable values")
+	}
+}
+
+func (b *BMC) command(w http.ResponseWriter, r *http.Request, call string, effect func() error) {
+	if b.refuses(w, call) {
 		return
 	}
 	var err error
-	b.hooked(r, action.ResetType, func() { err = b.reset(action.ResetType) })
+	b.hooked(r, call, func() { err = effect() })
 	if err != nil {
 		refuse(w, http.StatusConflict, err.Error())
 		return
