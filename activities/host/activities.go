@@ -3,7 +3,6 @@ package host
 
 import (
 	"context"
-	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -37,12 +36,6 @@ const (
 	ReleaseHardware       = "ReleaseHardware"
 	RemoveHostFinalizer   = "RemoveHostFinalizer"
 )
-
-// RemoteTimeout is the limit on an attempt at a step that talks to a BMC.
-const RemoteTimeout = 25 * time.Second
-
-// remoteTime is the share of it that the BMC gets. The rest is for storing what came of it.
-const remoteTime = 18 * time.Second
 
 // Kind gives the activities of hosts.
 func Kind() step.Kind[*v1alpha1.DPUHost] {

@@ -5,69 +5,68 @@ import (
 	"sync"
 	"time"
 
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/host"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/redfish"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/resource"
 )
 
-// rejectionShared is how long one host's rejection stands for the others. It is short, because a retry clears it in one replica only.
-const rejectionShared = time.Minute
-
-// logins lets the hosts of one chassis, which share a BMC and an account, try a wrong password once between them.
+// logins lets the hosts of one chassis, which share a BMC and an account, try a doubtful login once between them.
 type logins struct {
-	lock  sync.Mutex
-	tries map[string]*loginTry
+	lock sync.Mutex
+	// busy has a channel for each login that is being tried, which is closed afterwards.
+	busy    map[string]chan struct{}
+	refused map[string]host.Refusals
 }
 
-// loginTry is one in progress, or one that was rejected.
-type loginTry struct {
-	done chan struct{}
-	// problem is set before done is closed, and only for a rejection.
-	problem *resource.Problem
-}
-
-func (l *logins) read(ctx context.Context, login host.Login) (*redfish.System, *resource.Problem) {
-	try, mine := l.begin(login.Version)
-	for ; !mine; try, mine = l.begin(login.Version) {
+// turn waits until no other host is trying a login. If ctx ends first, mine is false.
+func (l *logins) turn(ctx context.Context, version string) (done func(), mine bool) {
+	for {
+		l.lock.Lock()
+		if l.busy == nil {
+			l.busy = map[string]chan struct{}{}
+		}
+		other := l.busy[version]
+		if other == nil {
+			l.busy[version] = make(chan struct{})
+		}
+		l.lock.Unlock()
+		if other == nil {
+			return func() {
+				l.lock.Lock()
+				defer l.lock.Unlock()
+				close(l.busy[version])
+				delete(l.busy, version)
+			}, true
+		}
 		select {
 		case <-ctx.Done():
-			return nil, resource.Transient(v1alpha1.ReasonBMCUnreachable, "BMC %s has yet to answer another host; check the address and the route.", login.Address)
-		case <-try.done:
-		}
-		if try.problem != nil {
-			return nil, try.problem
+			return func() {}, false
+		case <-other:
 		}
 	}
-	defer close(try.done)
-	system, problem := redfish.Read(ctx, login.Access)
-	if problem != nil && problem.Reason == v1alpha1.ReasonBMCLoginRejected {
-		try.problem = problem
-		time.AfterFunc(rejectionShared, func() { l.end(login.Version, try) })
-	} else {
-		l.end(login.Version, try)
-	}
-	return system, problem
 }
 
-func (l *logins) begin(version string) (try *loginTry, mine bool) {
+// refusals gives what any host of this replica last met with a login.
+func (l *logins) refusals(version string) host.Refusals {
 	l.lock.Lock()
 	defer l.lock.Unlock()
-	if try = l.tries[version]; try != nil {
-		return try, false
-	}
-	if l.tries == nil {
-		l.tries = map[string]*loginTry{}
-	}
-	l.tries[version] = &loginTry{done: make(chan struct{})}
-	return l.tries[version], true
+	return l.refused[version]
 }
 
-// end forgets one try at a login or, given nil, whichever there is.
-func (l *logins) end(version string, try *loginTry) {
+func (l *logins) note(version string, refusals host.Refusals) {
 	l.lock.Lock()
 	defer l.lock.Unlock()
-	if try == nil || l.tries[version] == try {
-		delete(l.tries, version)
+	if refusals.Count == 0 {
+		delete(l.refused, version)
+		return
 	}
+	if l.refused == nil {
+		l.refused = map[string]host.Refusals{}
+	}
+	l.refused[version] = refusals
+	time.AfterFunc(host.LoginForgotten, func() {
+		l.lock.Lock()
+		defer l.lock.Unlock()
+		if l.refused[version].At.Equal(refusals.At) {
+			delete(l.refused, version)
+		}
+	})
 }

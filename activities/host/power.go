@@ -1,18 +1,13 @@
 package host
 
 import (
-	"cmp"
 	"context"
 	"time"
-
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/activities/step"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/dpf"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/host"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/metrics"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/redfish"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/resource"
 )
 
@@ -22,30 +17,61 @@ func (s *scope) recordRebootRequest(ctx context.Context) (step.Result, error) {
 	if !s.Permitted() {
 		return s.askPermission("for the power cycle that DPF asks for"), nil
 	}
+	if last := s.State.Reboot; last.Unserved != "" && last.ID() == request.ID() {
+		return s.askForReboot(request, last.Unserved+" Retry this host for another cycle, or do it yourself. "), nil
+	}
 	if cycles := s.State.Disruption.Cycles; cycles >= host.MaxCycles {
 		return step.Blocked(v1alpha1.ReasonRebootLimitReached,
-			"DPF asks for another power cycle after %d that did not help, as it does when a DPU fails to change its mode. Check %s and its DPUs, then retry this host.",
-			cycles, s.NodeItem().Want), nil
+			"DPF asks for another power cycle after %d that did not help, as it does when a DPU fails to change its mode. Check %s and its DPUs, then retry this host.%s",
+			cycles, s.NodeItem().Want, s.lacksFullCycle()), nil
 	}
-	system, login, err := s.reachOwnSystem(ctx)
-	if err == nil {
-		_, err = s.writer().Ensure(ctx, s.SpareLogin(login))
+	t, err := s.openOwnSystem(ctx)
+	defer t.close(ctx)
+	if err == nil && s.AllowsFullCycle() {
+		err = s.findFullCycle(ctx, t)
 	}
 	if err != nil {
 		return s.heldAtBMC(err)
 	}
+	if s.AllowsFullCycle() && s.NeedsFullCycle() && t.client.Controls.FullCycle.Target == "" {
+		return s.askForReboot(request, "BMC "+t.try.Address+" offers no full power cycle of this server alone. "+
+			"If switching the host off resets its DPUs' BMCs, set bmc.fullPowerCycle to Never; if not, do it yourself. "), nil
+	}
+	if _, err := s.writer().Ensure(ctx, s.SpareLogin(t.try.Login)); err != nil {
+		return step.Result{}, err
+	}
 	bmc := *s.Host.Spec.BMC
-	bmc.CABundle, bmc.SystemID = "", system.ID
+	bmc.CABundle, bmc.SystemID = "", t.system.ID
 	return step.Done("Request %s is for %d of the host's DPUs.", request.ID(), len(request.Marks)), s.disrupt(ctx, func(state *host.State) {
 		state.Disruption.Cycles++
-		state.Reboot = host.Reboot{Request: request, Stage: v1alpha1.RebootPoweringOff, BMC: bmc, Spare: login.Version}
+		state.Reboot = host.Reboot{Request: request, Stage: v1alpha1.RebootPoweringOff, BMC: bmc, Controls: t.client.Controls, Spare: t.try.Version}
 	})
+}
+
+// findFullCycle looks even if DPF needs none yet, because it may say so only after the request.
+func (s *scope) findFullCycle(ctx context.Context, t talk) error {
+	remote, cancel := bmcTime(ctx)
+	defer cancel()
+	if fault := t.client.FindFullCycle(remote, t.system); fault != nil && s.NeedsFullCycle() {
+		return s.noteFault(ctx, t.try, fault)
+	}
+	return nil
+}
+
+// lacksFullCycle gives a sentence if DPF asks for more than the host is allowed, or "".
+func (s *scope) lacksFullCycle() string {
+	if !s.NeedsFullCycle() || !s.UsesBMC() || s.AllowsFullCycle() {
+		return ""
+	}
+	return " DPF needs the DPUs' own BMCs reset, which switching the host off does not do on every server." +
+		" If it asks again, set bmc.fullPowerCycle to WhenNeeded, or set reboot to Manual and unplug the server."
 }
 
 func (s *scope) powerOff(ctx context.Context) (step.Result, error) {
 	var result step.Result
 	var err error
 	if s.State.Reboot.Stage == v1alpha1.RebootPoweringOff {
+		s.allowFor(host.Seconds(s.Host.Spec.Timing.GracefulShutdownSeconds))
 		result, err = s.advance(ctx)
 	}
 	switch s.State.Reboot.Stage {
@@ -62,6 +88,9 @@ func (s *scope) powerOn(ctx context.Context) (step.Result, error) {
 	var result step.Result
 	var err error
 	if stage := s.State.Reboot.Stage; stage == v1alpha1.RebootOff || stage == v1alpha1.RebootPoweringOn {
+		if s.State.Reboot.Full.Tries > 0 {
+			s.allowFor(bmcRestart)
+		}
 		result, err = s.advance(ctx)
 	}
 	switch s.State.Reboot.Stage {
@@ -75,103 +104,31 @@ func (s *scope) powerOn(ctx context.Context) (step.Result, error) {
 	}
 }
 
-// advance makes the next move of the cycle in flight. Its result says what the cycle then waits for.
-func (s *scope) advance(ctx context.Context) (step.Result, error) {
-	reboot := s.State.Reboot
-	request, ready := s.RebootReady()
-	wanted := ready && request.ID() == reboot.ID() && s.UsesBMC() && s.Host.DeletionTimestamp == nil && !s.Host.Spec.Paused && !s.Aborted()
-	switch {
-	case s.RebootedByHand(reboot.Request):
-		return step.Result{}, s.store(ctx, host.Reboot{Request: reboot.Request, Stage: v1alpha1.RebootOn})
-	case reboot.Stage == v1alpha1.RebootPoweringOff && reboot.Commands == 0 && !wanted:
-		return step.Result{}, s.store(ctx, host.Reboot{})
-	case time.Now().Before(reboot.OnAt):
-		return step.Waiting(v1alpha1.ReasonPowerCycling, "The host is off, and is switched on at %s.",
-			reboot.OnAt.UTC().Format(time.RFC3339)).After(max(time.Until(reboot.OnAt), time.Millisecond)), nil
+// allowFor puts the step's deadline off by a wait that is no fault.
+func (s *scope) allowFor(wait time.Duration) {
+	if s.Call.Deadline > 0 {
+		s.Call.Deadline += wait
 	}
-
-	remote, cancel := context.WithTimeout(ctx, remoteTime)
-	defer cancel()
-	system, login, err := s.reachInCycle(ctx, remote)
-	if err != nil {
-		return s.lostBMC(err)
-	}
-	move := reboot.Advance(host.Reading{Power: system.Power, Now: time.Now(), Timing: s.Host.Spec.Timing, Wanted: wanted})
-	if err := s.store(ctx, move.Next); err != nil {
-		return step.Result{}, err
-	}
-	if move.Command != "" {
-		// A host is switched on even if its status cannot be written: an On that is sent twice does no harm.
-		if err := s.secure(ctx); err != nil && (move.Command == redfish.Off || resource.IsRace(err)) {
-			return step.Result{}, err
-		}
-		metrics.PowerCommandSent(string(move.Command))
-		s.Event(corev1.EventTypeNormal, "Powering"+string(move.Command), "Switching the host %s for request %s.", move.Command, reboot.ID())
-		if err := s.noteAnswer(ctx, login, system.Switch(move.Command)); err != nil {
-			if reasonOf(err) == v1alpha1.ReasonBMCLoginRejected {
-				// This one command is known to have had no effect.
-				reboot.Spare = s.State.Reboot.Spare
-				err = cmp.Or(s.store(ctx, reboot), err)
-			}
-			return s.lostBMC(err)
-		}
-	}
-
-	goal := "off"
-	if move.Next.Stage != v1alpha1.RebootPoweringOff {
-		goal = "on"
-	}
-	result := step.Waiting(v1alpha1.ReasonPowerCycling, "Waiting for BMC %s to report the host %s.", login.Address, goal)
-	if move.Ignored {
-		result = step.Blocked(v1alpha1.ReasonPowerCommandIgnored,
-			"The host does not go %s, though BMC %s was told several times. Check that nothing else controls its power, then retry this host. %s",
-			goal, login.Address, s.byHand())
-	}
-	return result.After(step.PollAfter(move.Next.CommandAt)), nil
-}
-
-// store saves how far the cycle has come. An empty reboot calls it off.
-func (s *scope) store(ctx context.Context, next host.Reboot) error {
-	cameOn := next.Stage == v1alpha1.RebootOn
-	err := s.save(ctx, func(state *host.State) {
-		if state.Reboot = next; cameOn {
-			state.PowerCycles++
-		} else if next.Stage == "" {
-			state.Disruption.Cycles = max(0, state.Disruption.Cycles-1)
-		}
-	})
-	switch {
-	case err != nil:
-	case cameOn:
-		metrics.PowerCycled()
-		s.Event(corev1.EventTypeNormal, "PowerCycled", "The host has been off and is on again, for request %s.", next.ID())
-	case next.Stage == "":
-		s.Event(corev1.EventTypeNormal, "PowerCycleCalledOff", "The power cycle was called off before the host went off.")
-		return s.dropSpareLogin(ctx)
-	}
-	return err
-}
-
-// lostBMC ends a step that has lost touch with the BMC in the middle of a cycle.
-func (s *scope) lostBMC(err error) (step.Result, error) {
-	result, err := s.heldAtBMC(err)
-	if result.Reason == v1alpha1.ReasonBMCLoginRejected && s.State.Reboot.Spare != "" {
-		// The spare is tried next.
-		result = result.After(step.PollAfter(s.Began()))
-	}
-	result.Message += " The host may be off. " + s.byHand()
-	return result, err
 }
 
 func (s *scope) byHand() string {
 	return "If you power-cycle it yourself, run this once it is on: " + s.annotateCommand(v1alpha1.AnnotationRebooted, s.State.Reboot.ID())
 }
 
+// askForReboot names the manual way, after why it has come to that.
+func (s *scope) askForReboot(request host.Request, why string) step.Result {
+	how := "DPF needs the host power-cycled. Switch it off and on again"
+	if s.NeedsFullCycle() {
+		how = "DPF needs the host power-cycled, and its DPUs' own BMCs with it. Switch it off, unplug it until their lights are out " +
+			"(or use its BMC's AC power cycle), switch it on again"
+	}
+	return step.Blocked(v1alpha1.ReasonManualRebootNeeded, "%s%s, then run: %s", why, how, s.annotateCommand(v1alpha1.AnnotationRebooted, request.ID()))
+}
+
 func (s *scope) waitForManualReboot(ctx context.Context) (step.Result, error) {
 	request, _ := s.RebootReady()
 	if !s.RebootedByHand(request) {
-		return step.Blocked(v1alpha1.ReasonManualRebootNeeded,
-			"DPF needs the host power-cycled. Switch it off and on again, then run: %s", s.annotateCommand(v1alpha1.AnnotationRebooted, request.ID())), nil
+		return s.askForReboot(request, ""), nil
 	}
 	return step.Done("A person has served request %s.", request.ID()), s.store(ctx, host.Reboot{Request: request, Stage: v1alpha1.RebootOn})
 }

@@ -83,12 +83,30 @@ spec:
                     - message: address must be https://HOST or https://HOST:PORT,
                         without a path, user or password
                       rule: self.matches('^https://([a-zA-Z0-9]([-a-zA-Z0-9.]*[a-zA-Z0-9])?|\\[[0-9a-fA-F:.]+\\])(:[1-9][0-9]{0,4})?/?$')
+                  authentication:
+                    description: Authentication is Basic, unless set to Session for
+                      a BMC that takes no other.
+                    enum:
+                    - Basic
+                    - Session
+                    type: string
                   caBundle:
                     description: |-
                       CABundle holds the PEM certificates that vouch for the BMC.
                       Without it, the key ca.crt of the credentials Secret is used, and without that the system's roots.
                     maxLength: 32768
                     type: string
+                  certificateSHA256:
+                    description: |-
+                      CertificateSHA256 pins the BMC's certificate by its fingerprint, in hex, with or without colons.
+                      That one certificate is then trusted, whatever its issuer, names and dates, and no other is.
+                    maxLength: 95
+                    type: string
+                    x-kubernetes-validations:
+                    - message: 'certificateSHA256 must be 64 hex digits, with or without
+                        colons, as after the = of: openssl x509 -noout -fingerprint
+                        -sha256'
+                      rule: self.matches('^([0-9a-fA-F]{2}:?){31}[0-9a-fA-F]{2}$')
                   credentialsSecretRef:
                     description: CredentialsSecretRef names a Secret in the host's
                       namespace with the keys username and password.
@@ -104,6 +122,14 @@ spec:
                     required:
                     - name
                     type: object
+                  fullPowerCycle:
+                    description: |-
+                      FullPowerCycle, if WhenNeeded, has the standby power cut too when DPF needs the DPU's own BMC reset.
+                      That takes the server's BMC away for some minutes. Unless set, it is Never: the host is only switched off and on.
+                    enum:
+                    - Never
+                    - WhenNeeded
+                    type: string
                   systemID:
                     description: SystemID picks a member of /redfish/v1/Systems. It
                       is needed only if the BMC has several.
@@ -113,6 +139,13 @@ spec:
                     - message: systemID must be the last part of the system's path,
                         such as System.Embedded.1
                       rule: self.matches('^[a-zA-Z0-9][-a-zA-Z0-9._:]*$')
+                  timeoutSeconds:
+                    description: 'TimeoutSeconds is how long the BMC may take over
+                      one request: 10, unless set.'
+                    format: int32
+                    maximum: 60
+                    minimum: 1
+                    type: integer
                   tlsServerName:
                     description: TLSServerName is the name in the BMC's certificate,
                       if that is not the host in address.
@@ -122,6 +155,9 @@ spec:
                 - address
                 - credentialsSecretRef
                 type: object
+                x-kubernetes-validations:
+                - message: certificateSHA256 replaces caBundle; give one of the two
+                  rule: '!has(self.certificateSHA256) || !has(self.caBundle)'
               bmcFactoryResetPolicy:
                 default: Never
                 description: |-
@@ -232,6 +268,14 @@ spec:
                     format: int32
                     maximum: 86400
                     minimum: 1
+                    type: integer
+                  gracefulShutdownSeconds:
+                    description: |-
+                      GracefulShutdownSeconds, if above 0, has the host's operating system asked to shut down first.
+                      The power is cut if it has not done so after this long.
+                    format: int32
+                    maximum: 3600
+                    minimum: 0
                     type: integer
                   powerOffSeconds:
                     default: 30

@@ -32,13 +32,47 @@ type Reboot struct {
 	Stage v1alpha1.RebootStage `json:"stage,omitempty"`
 	// BMC is where the cycle began, and so where it ends, whatever happens to the spec. It holds no CA.
 	BMC v1alpha1.HostBMC `json:"bmc,omitzero"`
-	// Spare identifies the login with which the cycle began, for as long as the BMC has not turned it down.
+	// Controls let a command be sent when the system cannot be read.
+	Controls redfish.Controls `json:"controls,omitzero"`
+	// Spare identifies the login with which the cycle began.
 	Spare string `json:"spare,omitempty"`
 	// Commands counts the commands of this stage that may have been sent, the last at CommandAt.
 	Commands  int       `json:"commands,omitempty"`
 	CommandAt time.Time `json:"commandAt,omitzero"`
 	// OnAt is when a host that is off may be switched on.
 	OnAt time.Time `json:"onAt,omitzero"`
+	// ForceAt is when a host that was asked to shut down has its power cut.
+	ForceAt time.Time `json:"forceAt,omitzero"`
+	// Refused is what the BMC said to the last command, if it did not take it.
+	Refused string `json:"refused,omitempty"`
+	// Rejections counts the commands in a row for which the BMC did not take the login.
+	Rejections int `json:"rejections,omitempty"`
+	// UnreadSince is since when a host that was told to go off could not be read. Unseen says that it was switched on even so.
+	UnreadSince time.Time `json:"unreadSince,omitzero"`
+	Unseen      bool      `json:"unseen,omitempty"`
+	Full        FullCycle `json:"full,omitzero"`
+
+	// Unserved, in a reboot without a stage, says how a cycle that has ended fell short of the request. A person decides what follows.
+	Unserved string `json:"unserved,omitempty"`
+}
+
+// FullCycle is how far the cut of the standby power has come. It happens while the host is off.
+type FullCycle struct {
+	// Tries counts the tries, the last at At.
+	Tries int       `json:"tries,omitempty"`
+	At    time.Time `json:"at,omitzero"`
+	// Sent says that the command may have been carried out. It is then never sent again.
+	Sent bool `json:"sent,omitempty"`
+	// Taken says that the BMC accepted it, and Away that it has been seen gone since.
+	Taken bool `json:"taken,omitempty"`
+	Away  bool `json:"away,omitempty"`
+	// Refused is what stood in the way of the last try.
+	Refused string `json:"refused,omitempty"`
+}
+
+// Told says that the host may have been told to go off.
+func (r Reboot) Told() bool {
+	return r.Stage != v1alpha1.RebootPoweringOff || r.Commands > 0 || !r.ForceAt.IsZero()
 }
 
 // InFlight says that the reboot must be finished before anything else is done.
@@ -75,76 +109,12 @@ func (s *Snapshot) RebootReady() (Request, bool) {
 	return request, asked && len(s.Foreign) == 0 && !slices.ContainsFunc(s.DPUs, (*dpf.DPU).Installing)
 }
 
-// Reading is what a power cycle acts on.
-type Reading struct {
-	Power  redfish.Power
-	Now    time.Time
-	Timing v1alpha1.HostTiming
-	// Wanted says that nothing speaks against switching the host off.
-	Wanted bool
+// NeedsFullCycle says that DPF wants the DPUs' own BMCs reset too. It can say so a moment after it has asked.
+func (s *Snapshot) NeedsFullCycle() bool {
+	return s.Node != nil && s.Node.Status.RebootMethod == dpf.RebootPowerCycle
 }
 
-// Move is the next thing to do in a power cycle.
-type Move struct {
-	// Next is to be stored before Command, if there is one, is sent. It is empty if the cycle is called off.
-	Next    Reboot
-	Command redfish.Power
-	// Ignored says that the host does not follow the commands.
-	Ignored bool
-}
-
-// Advance decides the next move. A cycle only goes forward: once the host has been seen off, it is never switched off again.
-func (r Reboot) Advance(reading Reading) Move {
-	patience := Seconds(reading.Timing.PowerRetrySeconds)
-	// A cycle that is called off is no longer watched, so its ForceOff gets all the time that three would have had.
-	givingUp := r.Stage == v1alpha1.RebootPoweringOff && !reading.Wanted
-	if givingUp || reading.Power == redfish.PoweringOn || reading.Power == redfish.PoweringOff {
-		patience *= MaxCommands
-	}
-	// Until it is overdue, the last command may still take effect, even if its answer was lost.
-	overdue := r.Commands == 0 || !reading.Now.Before(r.CommandAt.Add(patience))
-	switch r.Stage {
-	case v1alpha1.RebootPoweringOff:
-		return r.towardsOff(reading, overdue)
-	case v1alpha1.RebootOff, v1alpha1.RebootPoweringOn:
-		return r.towardsOn(reading, overdue)
-	default:
-		return Move{Next: r}
-	}
-}
-
-func (r Reboot) towardsOff(reading Reading, overdue bool) Move {
-	switch {
-	case !reading.Wanted && r.Commands == 0:
-		return Move{}
-	case reading.Power == redfish.Off:
-		r.OnAt = reading.Now.Add(Seconds(reading.Timing.PowerOffSeconds))
-		if late := r.CommandAt.Add(Seconds(reading.Timing.PowerRetrySeconds)); r.Commands > 1 && late.After(r.OnAt) {
-			// A slow BMC may have the repeat still in its queue.
-			r.OnAt = late
-		}
-		r.Stage, r.Commands, r.CommandAt = v1alpha1.RebootOff, 0, time.Time{}
-		return Move{Next: r}
-	case !overdue:
-		return Move{Next: r}
-	case !reading.Wanted && reading.Power != redfish.PoweringOff:
-		return Move{}
-	case !reading.Wanted || r.Commands >= MaxCommands:
-		return Move{Next: r, Ignored: true}
-	}
-	r.Commands, r.CommandAt = r.Commands+1, reading.Now
-	return Move{Next: r, Command: redfish.Off}
-}
-
-func (r Reboot) towardsOn(reading Reading, overdue bool) Move {
-	switch {
-	case reading.Now.Before(r.OnAt):
-		return Move{Next: r}
-	case reading.Power == redfish.On:
-		return Move{Next: Reboot{Request: r.Request, Stage: v1alpha1.RebootOn}}
-	case !overdue:
-		return Move{Next: r, Ignored: r.Commands > MaxCommands}
-	}
-	r.Stage, r.Commands, r.CommandAt = v1alpha1.RebootPoweringOn, r.Commands+1, reading.Now
-	return Move{Next: r, Command: redfish.On, Ignored: r.Commands > MaxCommands}
+// AllowsFullCycle says that the host's standby power may be cut.
+func (s *Snapshot) AllowsFullCycle() bool {
+	return s.UsesBMC() && s.Host.Spec.BMC.FullPowerCycle == v1alpha1.FullPowerCycleWhenNeeded
 }

@@ -44,10 +44,7 @@ func ReadLogin(bmc v1alpha1.HostBMC, key resource.Key, secret *corev1.Secret) (L
 		bundle = secret.Data[caKey]
 	}
 	return Login{
-		Access: redfish.Access{
-			Address: bmc.Address, ServerName: bmc.TLSServerName, SystemID: bmc.SystemID,
-			Username: username, Password: password, CABundle: bundle,
-		},
+		Access:  accessTo(bmc, username, password, bundle),
 		Secret:  key,
 		Version: resource.Digest(string(secret.GetUID()), username, password, endpoint(bmc.Address)),
 	}, nil

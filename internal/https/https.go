@@ -3,13 +3,16 @@ package https
 
 import (
 	"context"
+	"crypto/sha256"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"net/http"
 	"net/url"
+	"strings"
 	"time"
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/text"
@@ -29,6 +32,29 @@ func Client(bundle []byte, serverName string) *http.Client {
 			return nil
 		}
 	}
+	return clientWith(config)
+}
+
+// Pinned is Client for a server that is known by the SHA-256 of its certificate, in hex with or without colons.
+func Pinned(fingerprint string) *http.Client {
+	return clientWith(&tls.Config{
+		MinVersion: tls.VersionTLS12,
+		// The pin stands in for issuer, names and dates. The handshake still proves that the server has the key.
+		InsecureSkipVerify: true, //nolint:gosec // See above.
+		VerifyConnection: func(state tls.ConnectionState) error {
+			if strings.EqualFold(strings.ReplaceAll(fingerprint, ":", ""), fingerprintOf(state.PeerCertificates[0])) {
+				return nil
+			}
+			return &tls.CertificateVerificationError{UnverifiedCertificates: state.PeerCertificates, Err: errors.New("it is not the pinned one")}
+		},
+	})
+}
+
+func fingerprintOf(certificate *x509.Certificate) string {
+	return fmt.Sprintf("%x", sha256.Sum256(certificate.Raw))
+}
+
+func clientWith(config *tls.Config) *http.Client {
 	return &http.Client{
 		Transport:     &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: config, DisableKeepAlives: true},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
@@ -41,6 +67,14 @@ func Untrusted(err error) string {
 	var refused *tls.CertificateVerificationError
 	if errors.As(err, &refused) {
 		return refused.Err.Error()
+	}
+	return ""
+}
+
+// Presented gives the fingerprint of the certificate that err refuses, or "".
+func Presented(err error) string {
+	if refused, ok := errors.AsType[*tls.CertificateVerificationError](err); ok && len(refused.UnverifiedCertificates) > 0 {
+		return fingerprintOf(refused.UnverifiedCertificates[0])
 	}
 	return ""
 }

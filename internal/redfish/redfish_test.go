@@ -1,16 +1,22 @@
 package redfish
 
 import (
+	"encoding/base64"
 	"encoding/json"
 	"encoding/pem"
 	"fmt"
+	"html"
 	"io"
 	"log"
+	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -37,6 +43,8 @@ func (b *bmc) ServeHTTP(out http.ResponseWriter, in *http.Request) {
 	switch path := strings.TrimSuffix(in.URL.Path, "/"); {
 	case path == "/redfish/v1":
 		reply(map[string]any{})
+	case path == sessionsPath:
+		http.NotFound(out, in)
 	case given != password:
 		b.badLogins++
 		http.Error(out, "wrong password "+given, http.StatusUnauthorized)
@@ -77,12 +85,13 @@ func TestCommandsGoToTheChosenSystem(t *testing.T) {
 	b := &bmc{links: []string{systemsPath + "/gpu", systemsPath + "/host/"}, resets: []string{"ForceOff", "ForceOn"}}
 	access := serve(t, b)
 	access.SystemID = "host"
-	system, problem := Read(t.Context(), access)
-	require.Nil(t, problem)
+	client := NewClient(access, Controls{})
+	system, fault := client.Read(t.Context())
+	require.Nil(t, fault)
 	require.Equal(t, "host", system.ID)
 	require.Equal(t, On, system.Power)
-	require.Nil(t, system.Switch(Off))
-	require.Nil(t, system.Switch(On))
+	require.Nil(t, client.Send(t.Context(), Off))
+	require.Nil(t, NewClient(access, client.Controls).Send(t.Context(), On), "stored controls need no read")
 	require.Equal(t, []string{systemsPath + "/host/reset ForceOff", systemsPath + "/host/reset ForceOn"}, b.commands)
 }
 
@@ -109,13 +118,16 @@ func TestFaultsAreNamedAndQuoteNoPassword(t *testing.T) {
 		edit         func(*Access)
 		reason, says string
 	}{
-		"unknown CA":       {&bmc{}, func(a *Access) { a.CABundle = nil }, v1alpha1.ReasonBMCUntrusted, "unknown authority"},
-		"other name":       {&bmc{}, func(a *Access) { a.ServerName = "bmc.example.org" }, v1alpha1.ReasonBMCUntrusted, "bmc.example.org"},
-		"CA is not PEM":    {&bmc{}, func(a *Access) { a.CABundle = []byte("text") }, v1alpha1.ReasonBMCUntrusted, "no PEM"},
-		"unknown system":   {&bmc{}, func(a *Access) { a.SystemID = "2" }, v1alpha1.ReasonBMCUnsuitable, `one of "1"`},
-		"several systems":  {&bmc{links: []string{"/a", "/b"}}, nil, v1alpha1.ReasonBMCUnsuitable, `one of "a", "b"`},
-		"no system":        {&bmc{links: []string{}}, nil, v1alpha1.ReasonBMCUnreachable, "lists no system"},
-		"cannot come on":   {&bmc{resets: []string{"ForceOff"}}, nil, v1alpha1.ReasonBMCUnsuitable, "ForceOff and On"},
+		"unknown CA":      {&bmc{}, func(a *Access) { a.CABundle = nil }, v1alpha1.ReasonBMCUntrusted, "unknown authority"},
+		"other name":      {&bmc{}, func(a *Access) { a.ServerName = "bmc.example.org" }, v1alpha1.ReasonBMCUntrusted, "bmc.example.org"},
+		"CA is not PEM":   {&bmc{}, func(a *Access) { a.CABundle = []byte("text") }, v1alpha1.ReasonBMCUntrusted, "no PEM"},
+		"unknown system":  {&bmc{}, func(a *Access) { a.SystemID = "2" }, v1alpha1.ReasonBMCUnsuitable, `one of "1"`},
+		"several systems": {&bmc{links: []string{"/a", "/b"}}, nil, v1alpha1.ReasonBMCUnsuitable, `one of "a", "b"`},
+		"no system":       {&bmc{links: []string{}}, nil, v1alpha1.ReasonBMCUnreachable, "lists no system"},
+		"other pin":       {&bmc{}, func(a *Access) { a.Fingerprint = strings.Repeat("ab", 32) }, v1alpha1.ReasonBMCUntrusted, "not the pinned one"},
+		"too slow": {&bmc{intercept: func(_ http.ResponseWriter, in *http.Request) { <-in.Context().Done() }},
+			func(a *Access) { a.Timeout = 50 * time.Millisecond }, v1alpha1.ReasonBMCUnreachable, "raise bmc.timeoutSeconds"},
+		"no sessions":      {&bmc{}, func(a *Access) { a.Session = true }, v1alpha1.ReasonBMCUnsuitable, "offers no sessions"},
 		"lost reply":       {&bmc{intercept: raw("")}, nil, v1alpha1.ReasonBMCUnreachable, "connection broke"},
 		"echo, not HTTP":   {&bmc{intercept: raw(password + "\r\n\r\n")}, nil, v1alpha1.ReasonBMCUnreachable, "cannot be reached"},
 		"echo, not JSON":   {&bmc{intercept: raw("HTTP/1.0 200 OK\r\n\r\n" + password)}, nil, v1alpha1.ReasonBMCUnreachable, "not Redfish"},
@@ -136,9 +148,137 @@ func TestFaultsAreNamedAndQuoteNoPassword(t *testing.T) {
 	}
 }
 
-func TestThePasswordFollowsNoLinkToAnotherServer(t *testing.T) {
-	other := strings.TrimPrefix(serve(t, &bmc{}).Address, "https://")
-	_, problem := Read(t.Context(), serve(t, &bmc{links: []string{"@" + other + "redfish/v1/Systems/1"}}))
-	require.NotNil(t, problem)
-	require.Equal(t, v1alpha1.ReasonBMCUnsuitable, problem.Reason)
+func TestWhatCannotBeSwitchedIsFoundOutBeforehand(t *testing.T) {
+	for lacks, resets := range map[string][]string{
+		"ForceOff and On":  {"ForceOff", "GracefulShutdown"},
+		"types ForceOff":   {"On", "GracefulShutdown"},
+		"GracefulShutdown": {"On", "ForceOff"},
+	} {
+		client := NewClient(serve(t, &bmc{resets: resets}), Controls{})
+		system, fault := client.Read(t.Context())
+		require.Nil(t, fault, "a cycle that has begun goes on regardless")
+		require.ErrorContains(t, client.Check(system, true).Problem, lacks)
+	}
+}
+
+func answering(status int, body string) http.HandlerFunc {
+	return func(out http.ResponseWriter, _ *http.Request) {
+		out.WriteHeader(status)
+		_, _ = io.WriteString(out, body)
+	}
+}
+
+func TestOddPropertiesSpoilNothing(t *testing.T) {
+	for _, body := range []string{
+		`{"OperatingSystem": {"@odata.id": "/os"}, "Redundancy@odata.count": 0, "PowerState": "Off"}`,
+		`{"UUID": 7, "Links": {"Chassis": "none"}, "Oem": [], "Actions": {"Oem": {"@odata.type": "x"}}, "PowerState": "Off"}`,
+		"\ufeff" + `{"UUID": null, "PowerState": "OFF"}`,
+	} {
+		system, problem := Read(t.Context(), serve(t, &bmc{intercept: answering(http.StatusOK, body)}))
+		require.Nil(t, problem, body)
+		require.Equal(t, Off, system.Power, body)
+	}
+}
+
+func TestTheLoginGoesNowhereElse(t *testing.T) {
+	var visits atomic.Int32
+	count := http.HandlerFunc(func(http.ResponseWriter, *http.Request) { visits.Add(1) })
+	// Every test server has the same certificate, so only the rule keeps the login from these.
+	secure, plain := httptest.NewTLSServer(count), httptest.NewServer(count)
+	t.Cleanup(secure.Close)
+	t.Cleanup(plain.Close)
+	for _, away := range []string{secure.URL + "/1", strings.TrimPrefix(secure.URL, "https:") + "/1", plain.URL + "/1"} {
+		for _, b := range []*bmc{{links: []string{away}}, {intercept: http.RedirectHandler(away, http.StatusTemporaryRedirect).ServeHTTP}} {
+			_, problem := Read(t.Context(), serve(t, b))
+			require.ErrorContains(t, problem, "where the login is not sent", away)
+		}
+	}
+	downgrade := func(out http.ResponseWriter, in *http.Request) {
+		http.Redirect(out, in, "http://"+in.Host+in.URL.Path, http.StatusPermanentRedirect)
+	}
+	_, problem := Read(t.Context(), serve(t, &bmc{intercept: downgrade}))
+	require.ErrorContains(t, problem, "where the login is not sent")
+	require.Zero(t, visits.Load())
+}
+
+func TestARedirectedCommandStaysACommand(t *testing.T) {
+	for _, test := range []struct {
+		status  int
+		to      string
+		follows bool
+	}{
+		{http.StatusPermanentRedirect, "/moved", true},
+		{http.StatusTemporaryRedirect, "/moved", true},
+		{http.StatusMovedPermanently, "/reset/", true},
+		{http.StatusFound, "/login.html", false},
+		{http.StatusSeeOther, "/task", false},
+	} {
+		var arrived []string
+		b := &bmc{intercept: func(out http.ResponseWriter, in *http.Request) {
+			if in.URL.Path == "/reset" {
+				http.Redirect(out, in, "https://"+in.Host+test.to, test.status)
+				return
+			}
+			body, _ := io.ReadAll(in.Body)
+			arrived = append(arrived, in.Method+" "+string(body))
+		}}
+		fault := NewClient(serve(t, b), Controls{On: Action{"/reset", "On"}}).Send(t.Context(), On)
+		if test.follows {
+			require.Nil(t, fault, test)
+			require.Equal(t, []string{`POST {"ResetType":"On"}`}, arrived, test)
+		} else {
+			require.NotNil(t, fault, test)
+			require.Empty(t, arrived, test)
+		}
+	}
+}
+
+func TestARefusalIsQuoted(t *testing.T) {
+	detail := func(id, message string) string {
+		return fmt.Sprintf(`{"error": {"message": "See ExtendedInfo.", "@Message.ExtendedInfo": [{"MessageId": %q, "Message": %q}]}}`, id, message)
+	}
+	basic := base64.StdEncoding.EncodeToString([]byte("admin:" + password))
+	for body, want := range map[string]string{
+		detail("IDRAC.2.8.SYS518", "iDRAC is not ready."):           `HTTP 400: "iDRAC is not ready.".`,
+		detail("iLO.2.15.InvalidOperationForSystemState", ""):       `HTTP 400: "iLO.2.15.InvalidOperationForSystemState".`,
+		detail("Base.1.0.PropertyValueFormatError", "no "+password): `HTTP 400: "Base.1.0.PropertyValueFormatError".`,
+		detail("", "bad header Basic "+basic):                       `HTTP 400: "See ExtendedInfo.".`,
+		detail("", "two\nlines"):                                    `HTTP 400: "two\nlines".`,
+		detail("", strings.Repeat("é", 9999)):                       `HTTP 400: "` + strings.Repeat("é", maxWords) + `...".`,
+		"<html>busy</html>":                                         `HTTP 400.`,
+	} {
+		_, problem := Read(t.Context(), serve(t, &bmc{intercept: answering(http.StatusBadRequest, body)}))
+		require.True(t, strings.HasSuffix(problem.Message, want), problem.Message)
+	}
+}
+
+func TestNoEchoOfAnyPasswordIsQuoted(t *testing.T) {
+	for seed := range uint64(500) {
+		random, letters := rand.New(rand.NewPCG(seed, 0)), []rune(`xyzXYZ789 "\<&%+/é`)
+		secret := []rune("Q")
+		for range 8 + random.IntN(20) {
+			secret = append(secret, letters[random.IntN(len(letters))])
+		}
+		client := NewClient(Access{Password: string(secret)}, Controls{})
+		quoted, _ := json.Marshal(string(secret))
+		for _, echo := range []string{string(secret), string(quoted), url.QueryEscape(string(secret)), html.EscapeString(string(secret))} {
+			// The cut must not leave the start of an echo either.
+			body, _ := json.Marshal(map[string]any{"error": map[string]string{"code": "Refused", "message": strings.Repeat(".", random.IntN(maxWords)) + echo}})
+			require.Equal(t, "Refused", client.words(body), "seed %d", seed)
+		}
+	}
+}
+
+func TestOnlyACommandThatCannotHaveBeenCarriedOutHasNoEffect(t *testing.T) {
+	controls := Controls{FullCycle: Action{"/cycle", "AuxCycle"}}
+	for status, none := range map[int]bool{400: true, 403: true, 409: true, 503: true, 303: false, 500: false, 504: false} {
+		require.Equal(t, none, NewClient(serve(t, &bmc{intercept: answering(status, "")}), controls).Send(t.Context(), FullCycle).NoEffect, status)
+	}
+	var arrived atomic.Int32
+	access := serve(t, &bmc{intercept: func(http.ResponseWriter, *http.Request) { arrived.Add(1); panic(http.ErrAbortHandler) }})
+	require.False(t, NewClient(access, controls).Send(t.Context(), FullCycle).NoEffect)
+	require.EqualValues(t, 1, arrived.Load(), "a lost reply brings no repeat")
+
+	access.CABundle = nil
+	require.True(t, NewClient(access, controls).Send(t.Context(), FullCycle).NoEffect)
 }

@@ -74,7 +74,7 @@ func TestPasswordThatChangesWhileTheHostIsOffLocksNothing(t *testing.T) {
 	require.NoError(t, theLab.Client.Update(h.Ctx, dc.NewHostSecret(h.Namespace, secret.Name, changed)))
 	h.waitFlashed(1)
 	h.requireCycles(1)
-	assert.Equal(t, 1, h.server.Stats().FailedLogins)
+	assert.Equal(t, 2, h.server.Stats().FailedLogins, "a login that has worked gets one early retry")
 }
 
 func TestUnreachableBMCIsReportedAndWaitedFor(t *testing.T) {

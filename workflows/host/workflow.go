@@ -17,6 +17,10 @@ const (
 	bmcDeadline     = 10 * time.Minute
 	// DPF gives an install 45 minutes, and queues those beyond its limit.
 	installDeadline = 2 * time.Hour
+
+	// An attempt makes up to nine requests of a BMC, and each may be allowed a minute.
+	bmcTimeout   = 10 * time.Minute
+	bmcHeartbeat = 25 * time.Second
 )
 
 var acknowledgeReboot = step.Spec{Name: steps.AcknowledgeReboot, Summary: "tell DPF", Uninterruptible: true, Deadline: writeDeadline}
@@ -30,7 +34,7 @@ var Definition = engine.Definition{
 		v1alpha1.OperationRegister: {
 			{Name: steps.ValidateHost, Summary: "check the profile, the BMC's Secret and the serial numbers", Deadline: profileDeadline},
 			{Name: steps.ClaimHardware, Summary: "claim the DPUs, the BMC and room in the DPUCluster", Deadline: writeDeadline},
-			{Name: steps.CheckBMC, Summary: "log in to the BMC", Deadline: bmcDeadline, Timeout: steps.RemoteTimeout, Queue: step.QueueRemote},
+			{Name: steps.CheckBMC, Summary: "log in to the BMC", Deadline: bmcDeadline, Timeout: bmcTimeout, Heartbeat: bmcHeartbeat, Queue: step.QueueRemote},
 			{Name: steps.RegisterDPUs, Summary: "make the DPUDevices and the DPUNode", Deadline: writeDeadline},
 		},
 		v1alpha1.OperationMaintenance: {
@@ -40,9 +44,9 @@ var Definition = engine.Definition{
 			{Name: steps.WaitForDPUs, Summary: "wait until every DPU is Ready", Deadline: installDeadline},
 		},
 		v1alpha1.OperationPowerCycle: {
-			{Name: steps.RecordRebootRequest, Summary: "save DPF's request", RecordsIntent: true, Deadline: bmcDeadline, Timeout: steps.RemoteTimeout, Queue: step.QueueRemote},
-			{Name: steps.PowerOff, Summary: "switch the host off, and see it off", Uninterruptible: true, Deadline: bmcDeadline, Timeout: steps.RemoteTimeout, Queue: step.QueuePower},
-			{Name: steps.PowerOn, Summary: "pause, switch the host on, and see it on", Uninterruptible: true, Deadline: bmcDeadline, Timeout: steps.RemoteTimeout, Queue: step.QueuePower},
+			{Name: steps.RecordRebootRequest, Summary: "save DPF's request", RecordsIntent: true, Deadline: bmcDeadline, Timeout: bmcTimeout, Heartbeat: bmcHeartbeat, Queue: step.QueueRemote},
+			{Name: steps.PowerOff, Summary: "switch the host off, and see it off", Uninterruptible: true, Deadline: bmcDeadline, Timeout: bmcTimeout, Heartbeat: bmcHeartbeat, Queue: step.QueuePower},
+			{Name: steps.PowerOn, Summary: "pause, switch the host on, and see it on", Uninterruptible: true, Deadline: bmcDeadline, Timeout: bmcTimeout, Heartbeat: bmcHeartbeat, Queue: step.QueuePower},
 			acknowledgeReboot,
 		},
 		v1alpha1.OperationManualReboot: {
@@ -50,7 +54,7 @@ var Definition = engine.Definition{
 			acknowledgeReboot,
 		},
 		v1alpha1.OperationReprovision: {
-			{Name: steps.RecordReprovision, Summary: "save which DPUs are to be replaced", RecordsIntent: true, Deadline: bmcDeadline, Timeout: steps.RemoteTimeout, Queue: step.QueueRemote},
+			{Name: steps.RecordReprovision, Summary: "save which DPUs are to be replaced", RecordsIntent: true, Deadline: bmcDeadline, Timeout: bmcTimeout, Heartbeat: bmcHeartbeat, Queue: step.QueueRemote},
 			{Name: steps.ReplaceDPUs, Summary: "delete them, so that DPF makes new ones", Deadline: writeDeadline},
 		},
 		v1alpha1.OperationRepair: {
