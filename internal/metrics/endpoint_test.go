@@ -90,3 +90,36 @@ func TestTemporalsMetricsShareTheEndpoint(t *testing.T) {
 		`temporal_request_latency_seconds_bucket{task_queue="` + queue + `",le="0.05"} 2`,
 	})
 }
+
+func TestAHostHasSeriesOfItsOwnOnlyWhileItIsOffOrStalled(t *testing.T) {
+	host := &v1alpha1.DPUHost{ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: unique()}}
+	list := []*v1alpha1.DPUHost{host}
+	metrics.Collect(func() []*v1alpha1.DPUHost { return list }, metrics.Host)
+	t.Cleanup(func() { list = nil })
+	labels := `{host="` + host.Name + `",host_namespace="ns"`
+	off := []string{"dpfhcp_host_off" + labels + "} 1"}
+	for _, test := range []struct {
+		stage     v1alpha1.RebootStage
+		condition metav1.Condition
+		want      []string
+	}{
+		{v1alpha1.RebootPoweringOff, metav1.Condition{Type: "BMCReachable", Status: "True"}, nil},
+		{v1alpha1.RebootPoweringOff, metav1.Condition{Type: "BMCReachable", Status: "False"}, off},
+		{v1alpha1.RebootOff, metav1.Condition{}, off},
+		{v1alpha1.RebootPoweringOn, metav1.Condition{Type: "Stalled", Status: "False"}, off},
+		{v1alpha1.RebootDone, metav1.Condition{Type: "BMCReachable", Status: "False"}, nil},
+		{v1alpha1.RebootRequested, metav1.Condition{Type: "Stalled", Status: "True", Reason: "X"}, []string{"dpfhcp_host_stalled" + labels + `,reason="X"} 1`}},
+	} {
+		host.Status.Reboot, host.Status.Conditions = &v1alpha1.RebootStatus{Stage: test.stage}, []metav1.Condition{test.condition}
+		assert.Equal(t, test.want, scrape(t, host.Name), test)
+	}
+}
+
+func TestOnlyAStoppedRolloutCounts(t *testing.T) {
+	profile := &v1alpha1.DPUProfile{ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: unique()}}
+	metrics.Collect(func() []*v1alpha1.DPUProfile { return []*v1alpha1.DPUProfile{profile} }, metrics.Profile)
+	for rollout, value := range map[*v1alpha1.RolloutStatus]string{nil: "0", {State: v1alpha1.RolloutRunning}: "0", {State: v1alpha1.RolloutStopped}: "1"} {
+		profile.Status.Rollout = rollout
+		assert.Equal(t, []string{`dpfhcp_profile_rollout_stopped{profile="` + profile.Name + `",profile_namespace="ns"} ` + value}, scrape(t, profile.Name))
+	}
+}

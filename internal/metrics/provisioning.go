@@ -3,6 +3,7 @@ package metrics
 import (
 	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
 )
@@ -29,9 +30,14 @@ var (
 	hostsOutdated    = gaugeOf("profile", "hosts_outdated", "Hosts with a DPU on another revision than the published one.")
 	hostsDisrupted   = gaugeOf("profile", "hosts_disrupted", "Hosts that are being disrupted.")
 	hostsStalled     = gaugeOf("profile", "hosts_stalled", "Hosts that wait for a person.")
+	rolloutStopped   = gaugeOf("profile", "rollout_stopped", "1 while the profile's rollout is stopped by a host that failed.")
+
+	// These name a host, so they have a series only while it is in that state.
+	hostOff     = gaugeOf("host", "off", "1 while a power cycle has the host off, or may have.")
+	hostStalled = gaugeOf("host", "stalled", "1 while the host waits for a person.", "reason")
 )
 
-// PowerCommandSent records a command to go On or Off.
+// PowerCommandSent records a power command.
 func PowerCommandSent(command string) { powerCommands.WithLabelValues(command).Inc() }
 
 // PowerCycled records a host that has been off and is on again.
@@ -42,10 +48,12 @@ func DPUsReprovisioned(count int) { reprovisions.WithLabelValues().Add(float64(c
 
 // Profile gives a profile's gauges.
 func Profile(profile *v1alpha1.DPUProfile, scrape Scrape) {
-	scrape.under(profile.Namespace, profile.Name).conditions(profileCondition, profile.Status.Conditions)
+	add, rollout := scrape.under(profile.Namespace, profile.Name), profile.Status.Rollout
+	add.conditions(profileCondition, profile.Status.Conditions)
+	add.count(rolloutStopped, rollout != nil && rollout.State == v1alpha1.RolloutStopped)
 }
 
-// Host counts a host in its profile's gauges.
+// Host counts a host in its profile's gauges, and gives its own.
 func Host(host *v1alpha1.DPUHost, scrape Scrape) {
 	add, conditions := scrape.under(host.Namespace, host.Spec.ProfileRef.Name), host.Status.Conditions
 	reason := v1alpha1.ReasonPending
@@ -56,4 +64,21 @@ func Host(host *v1alpha1.DPUHost, scrape Scrape) {
 	add.count(hostsOutdated, meta.IsStatusConditionFalse(conditions, v1alpha1.ConditionUpToDate))
 	add.count(hostsDisrupted, host.Status.DisruptedSince != nil)
 	add.count(hostsStalled, meta.IsStatusConditionTrue(conditions, v1alpha1.ConditionStalled))
+
+	own := scrape.under(host.Namespace, host.Name)
+	if stalled := meta.FindStatusCondition(conditions, v1alpha1.ConditionStalled); stalled != nil && stalled.Status == metav1.ConditionTrue {
+		own(hostStalled, 1, stalled.Reason)
+	}
+	if mayBeOff(&host.Status) {
+		own(hostOff, 1)
+	}
+}
+
+func mayBeOff(status *v1alpha1.DPUHostStatus) bool {
+	if status.Reboot == nil {
+		return false
+	}
+	stage := status.Reboot.Stage
+	return stage == v1alpha1.RebootOff || stage == v1alpha1.RebootPoweringOn ||
+		stage == v1alpha1.RebootPoweringOff && meta.IsStatusConditionFalse(status.Conditions, v1alpha1.ConditionBMCReachable)
 }

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/prometheus/client_golang/prometheus/promhttp"
@@ -20,11 +21,13 @@ import (
 	"go.temporal.io/sdk/log"
 	"go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 	"sigs.k8s.io/yaml"
 
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/metrics"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/labtest"
@@ -97,7 +100,7 @@ var (
 // checkQueries has Prometheus's own engine run the rendered queries on a scrape of the replicas.
 // Every selector in them must match something, and every label that they group by must exist.
 func checkQueries(t *testing.T, f *labtest.Fixture, temporal *pod, replicas []*pod) {
-	scrapes := []string{failedWorkflowTasks(t, f, temporal)}
+	scrapes := []string{failedWorkflowTasks(t, f, temporal), provisioningTrouble()}
 	for _, replica := range replicas {
 		scrape, err := get(t.Context(), replica.behind(t, release)[release+"."+lab.Namespace+".svc:8080"]+"/metrics")
 		require.NoError(t, err)
@@ -175,12 +178,28 @@ func failedWorkflowTasks(t *testing.T, f *labtest.Fixture, temporal *pod) (sampl
 	require.NoError(t, err)
 
 	f.Eventually(func() error {
-		response := httptest.NewRecorder()
-		promhttp.HandlerFor(ctrlmetrics.Registry, promhttp.HandlerOpts{}).ServeHTTP(response, httptest.NewRequest(http.MethodGet, "/", nil))
-		if samples = regexp.MustCompile(`(?m)^temporal_workflow_task_execution_failed.*\n`).FindString(response.Body.String()); samples == "" {
+		if samples = ownSamples("temporal_workflow_task_execution_failed"); samples == "" {
 			return fmt.Errorf("no failed workflow task was counted")
 		}
 		return nil
 	})
 	return samples
+}
+
+// provisioningTrouble is what the product's collectors make of a host that is off and stalled, and of its profile.
+var provisioningTrouble = sync.OnceValue(func() string {
+	name := metav1.ObjectMeta{Namespace: "dpu-clusters", Name: "sample"}
+	host, profile := &v1alpha1.DPUHost{ObjectMeta: name}, &v1alpha1.DPUProfile{ObjectMeta: name}
+	host.Status.Reboot = &v1alpha1.RebootStatus{Stage: v1alpha1.RebootOff}
+	host.Status.Conditions = []metav1.Condition{{Type: v1alpha1.ConditionStalled, Status: metav1.ConditionTrue, Reason: v1alpha1.ReasonBMCLoginRejected}}
+	metrics.Collect(func() []*v1alpha1.DPUHost { return []*v1alpha1.DPUHost{host} }, metrics.Host)
+	metrics.Collect(func() []*v1alpha1.DPUProfile { return []*v1alpha1.DPUProfile{profile} }, metrics.Profile)
+	return ownSamples("dpfhcp_(host|profile)_")
+})
+
+// ownSamples gives those of the test's own process whose name begins with a pattern.
+func ownSamples(pattern string) string {
+	response := httptest.NewRecorder()
+	promhttp.HandlerFor(ctrlmetrics.Registry, promhttp.HandlerOpts{}).ServeHTTP(response, httptest.NewRequest(http.MethodGet, "/", nil))
+	return strings.Join(regexp.MustCompile(`(?m)^`+pattern+`.*\n`).FindAllString(response.Body.String(), -1), "")
 }

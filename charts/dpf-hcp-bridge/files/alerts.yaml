@@ -81,6 +81,34 @@ groups:
           summary: The kubeconfig that DPF has from bridge {{ $labels.bridge_namespace }}/{{ $labels.bridge }} is not being renewed.
           description: Run "kubectl dpfhcp status -n {{ $labels.bridge_namespace }} {{ $labels.bridge }}".
 
+      - alert: DPFHCPHostLeftOff
+        expr: max by (host_namespace, host) (dpfhcp_host_off)
+        for: 20m
+        labels:
+          severity: critical
+        annotations:
+          summary: Host {{ $labels.host_namespace }}/{{ $labels.host }} was switched off, and has not been seen on again.
+          description: Switch it on through its BMC, then run "kubectl dpfhcp status -n {{ $labels.host_namespace }} host/{{ $labels.host }}".
+
+      # A pause and a wait for approval are what their owner chose.
+      - alert: DPFHCPHostStalled
+        expr: max by (host_namespace, host) (dpfhcp_host_stalled{reason!~"Paused|MaintenanceApprovalNeeded"})
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: Host {{ $labels.host_namespace }}/{{ $labels.host }} needs a person.
+          description: Run "kubectl dpfhcp status -n {{ $labels.host_namespace }} host/{{ $labels.host }}".
+
+      - alert: DPFHCPRolloutStopped
+        expr: max by (profile_namespace, profile) (dpfhcp_profile_rollout_stopped) > 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: The rollout of profile {{ $labels.profile_namespace }}/{{ $labels.profile }} has stopped at a host that failed.
+          description: Run "kubectl dpfhcp status -n {{ $labels.profile_namespace }} profile/{{ $labels.profile }}".
+
       - alert: DPFHCPStepFailing
         expr: sum by (operation, step) (increase(dpfhcp_step_failures_total[15m])) > 0
         for: 30m

@@ -104,3 +104,32 @@ tests:
           - {labels: '{alertname="DPFHCPStepFailing", operation="Create", step="S"}', value: 1}
           - {labels: '{alertname="DPFHCPWorkflowTasksFailing"}', value: 1}
           - {labels: '{alertname="DPFHCPWorkersBehind"}', value: 1}
+
+  - name: a long rollout, in which some host is always off, is quiet, and so are hosts that wait on purpose
+    interval: 1m
+    input_series:
+      - *leader
+      - {series: 'dpfhcp_host_off{host_namespace="ns", host="a"}', values: 1x15 stale}
+      - {series: 'dpfhcp_host_off{host_namespace="ns", host="b"}', values: _x14 1x15 stale}
+      - {series: 'dpfhcp_host_stalled{host_namespace="ns", host="c", reason="Paused"}', values: 1x60}
+      - {series: 'dpfhcp_host_stalled{host_namespace="ns", host="d", reason="MaintenanceApprovalNeeded"}', values: 1x60}
+      - {series: 'dpfhcp_profile_rollout_stopped{profile_namespace="ns", profile="p"}', values: 0x20 1x10 0x30}
+    promql_expr_test:
+      - {expr: 'count_over_time(ALERTS{alertstate="firing"}[60m])', eval_time: 60m, exp_samples: []}
+
+  - name: a host that stays off stalls and stops its rollout, across a change of leader and of reason
+    interval: 1m
+    input_series:
+      - *leader
+      - {series: 'dpfhcp_host_off{host_namespace="ns", host="a", instance="1"}', values: 1x10 stale}
+      - {series: 'dpfhcp_host_off{host_namespace="ns", host="a", instance="2"}', values: _x10 1x20}
+      - {series: 'dpfhcp_host_stalled{host_namespace="ns", host="a", reason="BMCLoginRejected"}', values: 1x10 stale}
+      - {series: 'dpfhcp_host_stalled{host_namespace="ns", host="a", reason="DeadlineExceeded"}', values: _x10 1x20}
+      - {series: 'dpfhcp_profile_rollout_stopped{profile_namespace="ns", profile="p"}', values: 1x30}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 21m
+        exp_samples:
+          - {labels: '{alertname="DPFHCPHostLeftOff", host_namespace="ns", host="a"}', value: 1}
+          - {labels: '{alertname="DPFHCPHostStalled", host_namespace="ns", host="a"}', value: 1}
+          - {labels: '{alertname="DPFHCPRolloutStopped", profile_namespace="ns", profile="p"}', value: 1}
