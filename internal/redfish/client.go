@@ -26,8 +26,9 @@ const (
 
 	maxAnswer    = 4 << 20
 	maxRedirects = 3
-	logOutTries  = 3
-	tokenHeader  = "X-Auth-Token" //nolint:gosec // The name of a header.
+	// logOutTries is low, because a BMC may count a refused token as a failed login.
+	logOutTries = 2
+	tokenHeader = "X-Auth-Token" //nolint:gosec // The name of a header.
 )
 
 // Access is how to reach and log in to a BMC.

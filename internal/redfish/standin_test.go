@@ -65,7 +65,7 @@ func TestNoSessionIsLeftOpen(t *testing.T) {
 	}{
 		"redirects":        {func(b *standin.Behavior, _ func()) { b.Slashes = true }, false},
 		"a refused read":   {refuse(standin.Read, 1), true},
-		"a refused logout": {refuse(standin.LogOut, 2), false},
+		"a refused logout": {refuse(standin.LogOut, 1), false},
 		"a step that is cut off": {func(b *standin.Behavior, cancel func()) {
 			b.Before = func(context.Context, string) bool { cancel(); return true }
 		}, true},

@@ -152,3 +152,17 @@ func TestOfTwoHostsMadeAtOnceForOneServerOneWinsAndTheOtherFollows(t *testing.T)
 	loser.waitFlashed(2, 2)
 	loser.requireCycles(2)
 }
+
+func TestBadBMCSettingsAreRefusedByName(t *testing.T) {
+	h := newHost(t, 1)
+	for says, spoil := range map[string]func(*v1alpha1.HostBMC){
+		"must be 64 hex digits": func(b *v1alpha1.HostBMC) { b.CertificateSHA256 = "sha256 Fingerprint=" + h.server.Fingerprint },
+		"give one of the two":   func(b *v1alpha1.HostBMC) { b.CertificateSHA256, b.CABundle = h.server.Fingerprint, string(dc.CA.PEM()) },
+		"timeoutSeconds":        func(b *v1alpha1.HostBMC) { b.TimeoutSeconds = 61 },
+		`"WhenNeeded"`:          func(b *v1alpha1.HostBMC) { b.FullPowerCycle = "Always" },
+	} {
+		object := h.object.DeepCopy()
+		spoil(object.Spec.BMC)
+		assert.ErrorContains(t, theLab.Client.Create(h.Ctx, object, client.DryRunAll), says)
+	}
+}
