@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"os"
+	"runtime/debug"
 	"sync/atomic"
 	"time"
 
@@ -38,6 +40,8 @@ const (
 	stopTimeout = 18 * time.Second
 	// eventBurst lets a whole operation's events through, where client-go's default would drop some.
 	eventBurst = 200
+	// gcPercent trades some CPU for memory: most of the heap is connections and workflows that last as long as their bridges.
+	gcPercent = 50
 )
 
 type process struct {
@@ -49,6 +53,9 @@ type process struct {
 }
 
 func run(ctx context.Context, s settings) error {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
+	}
 	log, err := s.logger()
 	if err != nil {
 		return err
