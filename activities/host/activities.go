@@ -57,6 +57,7 @@ func Kind() step.Kind[*v1alpha1.DPUHost] {
 
 		RecordReprovision: m.step((*scope).recordReprovision),
 		ReplaceDPUs:       m.step((*scope).replaceDPUs),
+		UpdateDPUDevices:  m.step((*scope).updateDevices),
 		ConfirmRepair:     m.step((*scope).confirmRepair),
 		WaitForResume:     m.step((*scope).waitForResume),
 

@@ -20,16 +20,30 @@ import (
 )
 
 func (s *scope) releaseHold(ctx context.Context) (step.Result, error) {
-	if !s.Permitted() {
-		return s.askPermission("for DPF to work on its DPUs"), nil
+	if unready := s.DevicesUnready(); unready != nil {
+		return step.Held(unready), nil
 	}
-	if _, unpublished := s.Published(); unpublished != nil && len(s.Provisioned()) < len(s.DPUs) {
+	published, unpublished := s.Published()
+	if unpublished != nil && (s.Queued() || len(s.Provisioned()) < len(s.DPUs)) {
 		return step.Held(unpublished), nil
 	}
-	if err := s.disrupt(ctx, func(*host.State) {}); err != nil {
+	if result, err := s.admit(ctx, "for DPF to work on its DPUs"); err != nil {
+		return result, err
+	}
+	err := s.disrupt(ctx, func(state *host.State) {
+		if s.Queued() {
+			// A request that is older than the DPUs has nothing to reflash.
+			state.ServeReprovision(s.Host.Annotations[v1alpha1.AnnotationReprovision])
+		}
+	})
+	if err != nil {
 		return step.Result{}, err
 	}
-	_, err := resource.Patch(ctx, s.Client, s.Hold, func(hold *dpf.DPUNodeMaintenance) {
+	if s.Queued() {
+		_, err := resource.Patch(ctx, s.Client, s.Node, func(node *dpf.DPUNode) { node.Labels[v1alpha1.LabelDPUSet] = published.Set })
+		return step.Done("It is the host's turn to install."), err
+	}
+	_, err = resource.Patch(ctx, s.Client, s.Hold, func(hold *dpf.DPUNodeMaintenance) {
 		metav1.SetMetaDataAnnotation(&hold.ObjectMeta, dpf.AnnotationHold, "false")
 	})
 	return step.Done("Released %s.", resource.Describe(s.Hold)), err
@@ -38,7 +52,13 @@ func (s *scope) releaseHold(ctx context.Context) (step.Result, error) {
 func (s *scope) waitForDPUs(ctx context.Context) (step.Result, error) {
 	_, failed := s.Failed()
 	over := s.State.Disrupted() && s.Finished()
+	if over {
+		if err := s.releasePlace(ctx); err != nil {
+			return step.Result{}, err
+		}
+	}
 	err := s.save(ctx, func(state *host.State) {
+		*state = s.Reminded()
 		state.Provisioned = s.Provisioned()
 		if state.Disruption.Failed != failed {
 			state.Disruption.Failed, state.Disruption.RetryAt = failed, s.Now.Add(host.Seconds(s.Host.Spec.Timing.ErrorRetrySeconds))
@@ -93,8 +113,11 @@ func (s *scope) adviseOnFailure(result step.Result) step.Result {
 // recordReprovision gets the host safe first: DPF may pass over the hold for a DPU that comes back.
 func (s *scope) recordReprovision(ctx context.Context) (step.Result, error) {
 	reflash, _ := s.Reflash()
-	if !s.Permitted() {
-		return s.askPermission("to provision DPUs again, because " + reflash.Why), nil
+	if unready := s.DevicesUnready(); unready != nil {
+		return step.Held(unready), nil
+	}
+	if result, err := s.admit(ctx, "to provision DPUs again, because "+reflash.Why); err != nil {
+		return result, err
 	}
 	if s.UsesBMC() {
 		// A DPU that is flashed and cannot be rebooted is worse than an old one.

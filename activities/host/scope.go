@@ -13,6 +13,7 @@ import (
 type memory struct {
 	slots  slots
 	logins logins
+	survey survey
 }
 
 // scope is one attempt at a step.

@@ -2,6 +2,7 @@ package host
 
 import (
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"reflect"
@@ -23,6 +24,9 @@ func (s *scope) save(ctx context.Context, change func(*host.State)) error {
 	state := s.State
 	if change(&state); !s.Recovered && reflect.DeepEqual(state, s.State) {
 		return nil
+	}
+	if s.Recovered || s.State.Sequence == 0 && s.State.Registered == "" {
+		state.Salt = "-" + rand.Text()[:8]
 	}
 	state.Sequence++
 	if err := resource.SaveState(ctx, s.Store, s.Resource, state); err != nil {

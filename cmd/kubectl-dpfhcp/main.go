@@ -125,7 +125,7 @@ Exit codes: 0 yes, 1 no, 2 error, 3 timed out, 4 not everything could be read.`,
 	cobra.EnableCommandSorting = false
 	group("Look:", c.status(), c.wait(), c.why(), c.plan(), c.doctor(), c.kubeconfig(), c.supportBundle())
 	group("Steer:", c.retry(), c.abort())
-	group("Provision:", c.hosts(), c.rollout(), c.reprovision(), c.pause(), c.resume(), c.allowMaintenance(), c.confirmReboot())
+	group("Provision:", c.hosts(), c.rollout(), c.reprovision(), c.pause(), c.resume(), c.allowMaintenance(), c.confirmReboot(), c.forceDelete())
 	root.AddCommand(c.version(), options(root))
 	// As in kubectl, some twenty connection flags would bury each command's own.
 	root.SetUsageTemplate(usageTemplate)

@@ -33,7 +33,7 @@ func (c *cli) request(use, short string, kinds []plugin.Handler, send func(plugi
 }
 
 func disruptive(command *cobra.Command) *cobra.Command {
-	command.Flags().BoolP("yes", "y", false, "Do not ask before reflashing")
+	command.Flags().BoolP("yes", "y", false, "Do not ask first")
 	return command
 }
 
@@ -108,4 +108,8 @@ func (c *cli) allowMaintenance() *cobra.Command {
 
 func (c *cli) confirmReboot() *cobra.Command {
 	return c.request("confirm-reboot HOST", "Say that you have power-cycled a host, and that it is on", hostOnly, plugin.Request.ConfirmReboot)
+}
+
+func (c *cli) forceDelete() *cobra.Command {
+	return disruptive(c.request("force-delete HOST", "Delete a host even if DPF cannot clean up after its DPUs", hostOnly, plugin.Request.ForceDelete))
 }

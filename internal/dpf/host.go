@@ -14,36 +14,13 @@ func init() {
 }
 
 const (
+	// FinalizerPrefix begins the finalizers of DPF's provisioning controllers.
+	FinalizerPrefix = "provisioning.dpu.nvidia.com/"
 	// AnnotationHold, on a DPUNodeMaintenance, holds the host's DPUs until it is "false".
 	AnnotationHold = "provisioning.dpu.nvidia.com/wait-for-external-nodeeffect"
 	// AnnotationReboot, on a DPUNode, asks for a power cycle by being there.
 	AnnotationReboot = "provisioning.dpu.nvidia.com/dpunode-external-reboot-required"
 )
-
-// DPUDevice tells DPF of a card and its BMC.
-//
-// +kubebuilder:object:root=true
-type DPUDevice struct {
-	metav1.TypeMeta   `json:",inline"`
-	metav1.ObjectMeta `json:"metadata,omitempty"`
-	Spec              DPUDeviceSpec `json:"spec"`
-}
-
-// DPUDeviceSpec is a DPUDevice's spec.
-type DPUDeviceSpec struct {
-	// SerialNumber is immutable, and must be the BMC's, case and all.
-	SerialNumber string `json:"serialNumber"`
-	BMCIP        string `json:"bmcIp,omitempty"`
-}
-
-// DPUDeviceList is a list of DPUDevices.
-//
-// +kubebuilder:object:root=true
-type DPUDeviceList struct {
-	metav1.TypeMeta `json:",inline"`
-	metav1.ListMeta `json:"metadata,omitempty"`
-	Items           []DPUDevice `json:"items"`
-}
 
 // DPUNode is a server with DPUs.
 //
@@ -102,7 +79,18 @@ type DPUNodeList struct {
 type DPUNodeMaintenance struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
-	Spec              DPUNodeMaintenanceSpec `json:"spec"`
+	Spec              DPUNodeMaintenanceSpec   `json:"spec"`
+	Status            DPUNodeMaintenanceStatus `json:"status,omitzero"`
+}
+
+// DPUNodeMaintenanceStatus is a DPUNodeMaintenance's status.
+type DPUNodeMaintenanceStatus struct {
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+}
+
+// Queued says that too many hosts are unavailable for DPF to begin with this one. The DPUNodeMaintenance may be nil.
+func (m *DPUNodeMaintenance) Queued() bool {
+	return m != nil && failsFor(m.Status.Conditions, "NodeEffectApplied", "Pending")
 }
 
 // DPUNodeMaintenanceSpec is a DPUNodeMaintenance's spec.

@@ -13,11 +13,16 @@ const (
 	PhaseRebooting = "Rebooting"
 	PhaseError     = "Error"
 	PhaseDeleting  = "Deleting"
+	// PhaseNodeEffect is where a DPU waits at the hold.
+	PhaseNodeEffect = "Node Effect"
+	phasePending    = "Pending"
+	// PhaseNodeEffectRemoval is where a DPU waits for the others of its host.
+	PhaseNodeEffectRemoval = "Node Effect Removal"
 )
 
 var (
 	// In these phases nothing has been written to the DPU yet.
-	waitingPhases = []string{"", "Initializing", "Pending", "Node Effect"}
+	waitingPhases = []string{"", "Initializing", phasePending, PhaseNodeEffect}
 	// In these, cutting the power would break an install.
 	installingPhases = []string{
 		"Initialize Interface", "Config FW Parameters", "Update Firmware", "Prepare BFB", "OS Installing", "DPU Config", "Perform ARM Force Restart",
@@ -50,8 +55,32 @@ func (d *DPU) RebootMark() string {
 	return mark.LastTransitionTime.UTC().Format(time.RFC3339)
 }
 
-// Problem is what DPF says is wrong with the DPU, or "".
-func (d *DPU) Problem() string { return NewestProblem(d.Status.Conditions) }
+// Queued says that the DPU waits for one of DPF's places to install in.
+func (d *DPU) Queued() bool {
+	return d.In(phasePending) && failsFor(d.Status.Conditions, phasePending, "MaxDPUParallelInstallationsLimitReached")
+}
+
+// Unrendered says that DPF cannot make the DPU's bf.cfg, which it tries without end.
+func (d *DPU) Unrendered() bool {
+	return d.In("Prepare BFB") && failsFor(d.Status.Conditions, "BFBPrepared", "FailedToGenerateBFConfig")
+}
+
+// NodeUndeletable says that a deleted DPU stays because DPF cannot delete its Node. The DPU may be nil.
+func (d *DPU) NodeUndeletable() bool {
+	return d != nil && d.DeletionTimestamp != nil && failsFor(d.Status.Conditions, PhaseDeleting, "DeleteNodeError")
+}
+
+func failsFor(conditions []metav1.Condition, kind, reason string) bool {
+	found := meta.FindStatusCondition(conditions, kind)
+	return found != nil && found.Status == metav1.ConditionFalse && found.Reason == reason
+}
+
+// Problem is what DPF says is wrong with the DPU, or "". DPF leaves it standing that a DPU was once queued.
+func (d *DPU) Problem() string {
+	return NewestProblem(slices.DeleteFunc(slices.Clone(d.Status.Conditions), func(c metav1.Condition) bool {
+		return c.Type == phasePending && d.Status.Phase != phasePending
+	}))
+}
 
 // NewestProblem is what DPF says of the newest condition that does not hold.
 func NewestProblem(conditions []metav1.Condition) string {

@@ -1,8 +1,6 @@
 package host
 
 import (
-	"strings"
-
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
@@ -12,15 +10,8 @@ import (
 )
 
 // Items are the objects that are made for the host, in the order in which they are made.
-func (s *Snapshot) Items() (items []resource.Item) {
-	for i, dpu := range s.Host.Spec.DPUs {
-		device := &dpf.DPUDevice{ObjectMeta: resource.Meta(s.inDPF(deviceName(dpu.SerialNumber)), s.Owner.Labels())}
-		// BMCs give it in upper case.
-		device.Spec.SerialNumber = strings.ToUpper(dpu.SerialNumber)
-		want := resource.Want(device, func(device *dpf.DPUDevice) { device.Spec.BMCIP = dpu.BMCAddress })
-		items = append(items, resource.Item{Want: want, Live: s.Devices[i]})
-	}
-	return append(items, s.NodeItem())
+func (s *Snapshot) Items() []resource.Item {
+	return append(s.deviceItems(s.resetPolicy, s.nodeLabels), s.NodeItem())
 }
 
 // NodeItem is the host's DPUNode.
@@ -32,6 +23,9 @@ func (s *Snapshot) NodeItem() resource.Item {
 		for _, dpu := range s.Host.Spec.DPUs {
 			node.Spec.DPUs = append(node.Spec.DPUs, corev1.LocalObjectReference{Name: deviceName(dpu.SerialNumber)})
 		}
+		for _, card := range s.Former {
+			node.Spec.DPUs = append(node.Spec.DPUs, corev1.LocalObjectReference{Name: card.Name})
+		}
 	})}
 }
 
@@ -39,9 +33,11 @@ func (s *Snapshot) NodeItem() resource.Item {
 func (s *Snapshot) set() string {
 	key := ProfileKey(s.Host)
 	if s.Node != nil {
-		if has := s.Node.Labels[v1alpha1.LabelDPUSet]; has == profile.SetName(key) || has == profile.DeploymentName(key) {
+		if has := s.Node.Labels[v1alpha1.LabelDPUSet]; has == profile.SetName(key) || has == profile.DeploymentName(key) || has == noSetYet {
 			return has
 		}
+	} else if s.MaxInstalling() > 0 && len(s.LiveDPUs()) == 0 {
+		return noSetYet
 	}
 	if s.Profile != nil && s.Profile.Status.Published != nil {
 		return s.Profile.Status.Published.Set

@@ -28,7 +28,7 @@ func (s *Snapshot) Drift() *resource.Problem {
 			"%s does not have a flavor of this host's profile, so another DPUSet selects %s; narrow that set's selector.", resource.Few(s.Foreign), s.NodeItem().Want)
 	}
 	var edits, missing []string
-	for _, item := range s.Items() {
+	for _, item := range append(s.deviceItems(), s.NodeItem()) {
 		switch {
 		case resource.Absent(item.Live):
 			missing = append(missing, item.Want.String())

@@ -41,6 +41,8 @@ func (s *Snapshot) work() (v1alpha1.OperationType, bool) {
 		return v1alpha1.OperationRegister, false
 	case s.Drift() != nil:
 		return v1alpha1.OperationRepair, false
+	case len(s.ResetPolicyChanges()) > 0 || len(s.NodeLabelChanges()) > 0:
+		return v1alpha1.OperationUpdate, false
 	case len(s.State.Replace) > 0 || s.State.MoveTo != "":
 		return v1alpha1.OperationReprovision, true
 	case reflash != nil && unpublished == nil:
@@ -52,9 +54,9 @@ func (s *Snapshot) work() (v1alpha1.OperationType, bool) {
 		return v1alpha1.OperationManualReboot, false
 	case ready:
 		return v1alpha1.OperationPowerCycle, false
-	case s.Hold.Holds():
+	case s.Hold.Holds() || s.Queued():
 		return v1alpha1.OperationMaintenance, false
-	case reflash != nil || invalid != nil || s.State.Disrupted() || s.Unready() != nil || !slices.Equal(s.State.Provisioned, s.Provisioned()):
+	case reflash != nil || invalid != nil || s.State.Disrupted() || s.Unready() != nil || !slices.Equal(s.State.Provisioned, s.Provisioned()) || s.fading():
 		return v1alpha1.OperationProvision, false
 	}
 	return "", false
@@ -113,6 +115,22 @@ func (s *Snapshot) staleRequest() bool {
 	return asked != s.State.Reprovision && s.State.HasServed(v1alpha1.AnnotationReprovision, asked)
 }
 
+// Reminded gives the state with a fading request as the newest that it remembers.
+func (s *Snapshot) Reminded() State {
+	state := s.State
+	if s.fading() {
+		state.Serve(v1alpha1.AnnotationReprovision, s.Host.Annotations[v1alpha1.AnnotationReprovision])
+	}
+	return state
+}
+
+// fading says that an old request has come back, which so many have followed that it might be forgotten.
+func (s *Snapshot) fading() bool {
+	const recent = 200
+	older := s.State.Served[:max(0, len(s.State.Served)-recent)]
+	return s.staleRequest() && older.Has(v1alpha1.AnnotationReprovision, s.Host.Annotations[v1alpha1.AnnotationReprovision])
+}
+
 // MoveDue says that the DPUNode is yet to move to the set MoveTo. That reflashes all its DPUs,
 // so a move lapses once there is a DPU that it was not meant for.
 func (s *Snapshot) MoveDue() bool {
@@ -122,6 +140,9 @@ func (s *Snapshot) MoveDue() bool {
 
 // Reflash gives the most pressing reason to provision DPUs again, if any, and the problem in a request that cannot be met.
 func (s *Snapshot) Reflash() (*Reflash, *resource.Problem) {
+	if s.Queued() {
+		return nil, nil
+	}
 	var published v1alpha1.PublishedProfile
 	if s.Profile != nil && s.Profile.Status.Published != nil {
 		published = *s.Profile.Status.Published
@@ -154,11 +175,12 @@ func (s *Snapshot) Reflash() (*Reflash, *resource.Problem) {
 		}
 	}
 
-	if turn := s.Host.Annotations[v1alpha1.AnnotationRolloutTurn]; turn != s.State.RolloutID && profile.TurnHolds(s.Profile, turn) {
+	turn := s.Host.Annotations[v1alpha1.AnnotationRolloutTurn]
+	if turn != s.State.RolloutID && !s.State.HasServed(v1alpha1.AnnotationRolloutTurn, turn) && profile.TurnHolds(s.Profile, turn) {
 		due := s.pick(func(dpu *dpf.DPU) bool { return moveTo != "" || outdated(dpu) || dpu.In(dpf.PhaseError) })
 		return &Reflash{"it is this host's turn in the rollout", due, moveTo, func(state *State) {
 			afresh(state)
-			state.RolloutID = turn
+			state.serveTurn(turn)
 			if moveTo != "" {
 				// Every DPU is reflashed, which serves a request for one of them too.
 				state.ServeReprovision(s.Host.Annotations[v1alpha1.AnnotationReprovision])

@@ -2,7 +2,6 @@ package host
 
 import (
 	"fmt"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -236,15 +235,4 @@ func TestARetryConfirmsARepairButNotDuringARestore(t *testing.T) {
 	s := changed(noNode, restored(time.Minute))
 	require.Equal(t, s.State.Registered, s.Retried().Registered)
 	require.Equal(t, s.State.Provisioned, s.Retried().Provisioned)
-}
-
-func TestOnlyTheLastRequestsAreRemembered(t *testing.T) {
-	var state State
-	for i := range 500 + 1 {
-		state.Serve(v1alpha1.AnnotationRetry, strconv.Itoa(i))
-	}
-	require.Len(t, state.Served, 500)
-	require.False(t, state.HasServed(v1alpha1.AnnotationRetry, "0"))
-	require.True(t, state.HasServed(v1alpha1.AnnotationRetry, "1"))
-	require.False(t, state.HasServed(v1alpha1.AnnotationReprovision, "1"))
 }

@@ -31,15 +31,15 @@ func ReadCheckpoint(node *dpf.DPUNode) (checkpoint Checkpoint) {
 	return checkpoint
 }
 
-// recoverCheckpoint takes up an earlier incarnation's state, if that is newer than what the host came with.
-func (s *Snapshot) recoverCheckpoint() {
+// recoverCheckpoint takes up an earlier incarnation's state, if that is newer than what the host came with, and its own if that is lost.
+func (s *Snapshot) recoverCheckpoint(lost bool) {
 	if !s.Owner.Owns(s.Node) {
 		return
 	}
 	checkpoint := ReadCheckpoint(s.Node)
 	switch {
 	case checkpoint.State.Sequence <= s.State.Sequence:
-	case checkpoint.Host == s.Host.UID:
+	case checkpoint.Host == s.Host.UID && !lost:
 		// Release 0.1.0 drops the sequence when it saves.
 		s.State.Sequence = checkpoint.State.Sequence
 	default:
@@ -50,6 +50,19 @@ func (s *Snapshot) recoverCheckpoint() {
 		s.State, s.Recovered = checkpoint.State, true
 	}
 }
+
+// statusIsAhead says that status tells of work that the checkpoint has missed, as it does after a return to release 0.1.0.
+func (s *Snapshot) statusIsAhead() bool {
+	last := &s.Host.Status
+	handled := last.LastHandledReprovision
+	return last.PowerCycles > s.State.PowerCycles ||
+		handled != "" && handled != s.State.Reprovision && !s.State.HasServed(v1alpha1.AnnotationReprovision, handled) ||
+		last.PowerCycles == s.State.PowerCycles && last.Reboot != nil && last.Reboot.Stage != v1alpha1.RebootRequested &&
+			last.Reboot.Stage != v1alpha1.RebootDone && last.Reboot.Request != s.State.Reboot.ID()
+}
+
+// Unregister has the host go through registration again.
+func (s *State) Unregister() { s.Registered = unverified }
 
 const (
 	// unverified stands for the hardware of a host that has been registered, but has to go through that again.
@@ -72,14 +85,17 @@ func (s *Snapshot) recall(secret *corev1.Secret) {
 	}
 	s.Recovered = true
 	s.State.Registered, s.State.Disruptions = unverified, uncounted
-	s.State.PowerCycles, s.State.Reprovision, s.State.RolloutID = last.PowerCycles, last.LastHandledReprovision, last.LastHandledRollout
+	s.State.PowerCycles = last.PowerCycles
+	s.State.ServeReprovision(last.LastHandledReprovision)
+	s.State.serveTurn(last.LastHandledRollout)
 	if last.DisruptedSince != nil {
 		s.State.Disruption.Since = last.DisruptedSince.Time
 	}
 	if last.Reboot == nil {
 		return
 	}
-	reboot := Reboot{Stage: last.Reboot.Stage}
+	// Even a request that DPF has dropped gets an ID of its own, which no earlier confirmation fits.
+	reboot := Reboot{Stage: last.Reboot.Stage, Request: Request{Marks: []string{"dropped@" + last.Reboot.Request}}}
 	if request, asked := s.Asked(); asked && request.ID() == last.Reboot.Request {
 		reboot.Request = request
 	}

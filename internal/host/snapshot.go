@@ -33,6 +33,8 @@ type Snapshot struct {
 	// Foreign names the DPUs that someone else's DPUSet has made for the host. They are never touched.
 	Foreign []string
 	Hold    *dpf.DPUNodeMaintenance
+	// Former are the cards that are being replaced.
+	Former []FormerCard
 
 	namespaces resource.Namespaces
 }
@@ -66,22 +68,27 @@ func Load(ctx context.Context, reader client.Reader, namespaces resource.Namespa
 		s.Devices = append(s.Devices, resource.Lookup[dpf.DPUDevice](&objects, resource.KeyOf(device)))
 		switch dpu := resource.Lookup[dpf.DPU](&objects, s.dpuKey(i)); {
 		case !ours || dpu == nil:
-		case dpu.Spec.DPUNodeName == node.Name && profile.IsFlavorOf(ProfileKey(host), dpu.Spec.DPUFlavor):
+		case s.isOwnDPU(dpu):
 			s.DPUs[i] = dpu
 		default:
 			s.Foreign = append(s.Foreign, resource.Describe(dpu))
 		}
 	}
 
-	s.recoverCheckpoint()
-	if !s.Recovered && resource.Applied.Text(host) == "" && host.Status.Operation != nil {
+	lost := resource.Applied.Text(host) == ""
+	if s.recoverCheckpoint(lost); lost && host.Status.Operation != nil && (!s.Recovered || s.statusIsAhead()) {
 		var secret *corev1.Secret
 		if host.Spec.BMC != nil {
 			secret, err = resource.Get[corev1.Secret](ctx, reader, SecretKey(host))
 		}
 		s.recall(secret)
 	}
-	return s, cmp.Or(objects.Err(), err)
+	return s, cmp.Or(objects.Err(), err, s.loadFormerCards(ctx, reader))
+}
+
+// isOwnDPU goes by the DPUNode and the flavor, because DPF makes a DPU, and not we.
+func (s *Snapshot) isOwnDPU(dpu *dpf.DPU) bool {
+	return dpu.Spec.DPUNodeName == NodeName(s.Owner.Key) && profile.IsFlavorOf(ProfileKey(s.Host), dpu.Spec.DPUFlavor)
 }
 
 // Inputs are what only Validate needs.

@@ -4,6 +4,7 @@ package host
 import (
 	"encoding/json"
 	"strconv"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -27,6 +28,8 @@ type State struct {
 	Rejected string   `json:"rejected,omitempty"`
 	Refusals Refusals `json:"refusals,omitzero"`
 
+	// Salt is new whenever the state is, or has been recovered, so that no approval of before fits a request to come.
+	Salt string `json:"salt,omitempty"`
 	// Disruptions counts those that have ended.
 	Disruptions int        `json:"disruptions,omitempty"`
 	Disruption  Disruption `json:"disruption,omitzero"`
@@ -40,8 +43,10 @@ type State struct {
 	// Reprovision and RolloutID are the values of the two annotations that were last acted on.
 	Reprovision string `json:"reprovision,omitempty"`
 	RolloutID   string `json:"turn,omitempty"`
-	// Served identifies the last values of the reprovision and retry annotations that were acted on, which an old manifest may bring back.
+	// Served identifies earlier requests to reprovision, which an old manifest may bring back. Earlier releases put retries in it too.
 	Served resource.Served `json:"served,omitempty"`
+	// Others is the same for retries and turns, however many of which must not crowd those out.
+	Others resource.Served `json:"others,omitempty"`
 	// Replace are the DPUs that are yet to be deleted, after the DPUNode has moved to the set MoveTo, if any.
 	Replace []types.UID `json:"replace,omitempty"`
 	MoveTo  string      `json:"moveTo,omitempty"`
@@ -66,12 +71,21 @@ func ReadState(host *v1alpha1.DPUHost) (State, error) { return resource.ReadStat
 
 // HasServed says that a value of a request annotation has been acted on before.
 func (s *State) HasServed(annotation, value string) bool {
-	return s.Served.Has(annotation, value)
+	return s.Served.Has(annotation, value) || s.Others.Has(annotation, value)
 }
 
 // Serve remembers a value of a request annotation as acted on.
 func (s *State) Serve(annotation, value string) {
-	s.Served = s.Served.With(annotation, value)
+	if annotation == v1alpha1.AnnotationReprovision {
+		s.Served = s.Served.With(annotation, value)
+	} else {
+		s.Others = s.Others.With(annotation, value)
+	}
+}
+
+func (s *State) serveTurn(turn string) {
+	s.Serve(v1alpha1.AnnotationRolloutTurn, s.RolloutID)
+	s.RolloutID = turn
 }
 
 // ServeReprovision makes a value the last request to reprovision that was acted on.
@@ -85,7 +99,24 @@ func (s *State) Disrupted() bool { return !s.Disruption.Since.IsZero() }
 
 // MaintenanceRequest identifies the next disruption, so that an approval of an earlier one does not allow it.
 func (s *State) MaintenanceRequest(host *v1alpha1.DPUHost) string {
-	return resource.Digest(string(host.UID), strconv.Itoa(s.Disruptions))
+	if host.DeletionTimestamp != nil {
+		return deletionRequest(host)
+	}
+	return resource.Digest(string(host.UID), strconv.Itoa(s.Disruptions)+s.Salt)
+}
+
+func deletionRequest(host *v1alpha1.DPUHost) string {
+	return resource.Digest(string(host.UID), "delete")
+}
+
+// Unidentified says that a host may have the system of this ID, and has never been asked for its UUID.
+func Unidentified(host *v1alpha1.DPUHost, system string) bool {
+	// Every new host looks at all the others, so few states are decoded.
+	if host.Spec.BMC == nil || strings.Contains(resource.Applied.Text(host), `"uuid":`) {
+		return false
+	}
+	state, _ := ReadState(host)
+	return state.System == system
 }
 
 // Hardware identifies the parts of a spec whose change calls for registering again.

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -41,9 +42,13 @@ func phase(operation v1alpha1.OperationType, step v1alpha1.Step) v1alpha1.Phase 
 
 // Unready tells of the DPUs that are not Ready, or gives nil.
 func (s *Snapshot) Unready() *resource.Problem {
-	var failed, working, silent []string
+	var failed, unrendered, working, silent []string
+	var devices []*resource.Problem
 	for i, dpu := range s.DPUs {
 		name := s.describeDPU(i)
+		if device := s.Devices[i]; device != nil && !device.Discovered() && (dpu == nil || !s.wasProvisioned(dpu)) {
+			devices = append(devices, s.deviceUnready(i))
+		}
 		switch {
 		case dpu.Ready():
 		case dpu == nil:
@@ -52,15 +57,24 @@ func (s *Snapshot) Unready() *resource.Problem {
 			working = append(working, "the old "+name+" is being deleted"+because(dpu))
 		case dpu.In(dpf.PhaseError):
 			failed = append(failed, name+" is in phase Error"+because(dpu))
+		case dpu.Unrendered():
+			unrendered = append(unrendered, fmt.Sprintf("%s stays in phase %s%s", name, dpu.Status.Phase, because(dpu)))
 		case dpu.In(dpf.PhaseReady):
 			silent = append(silent, name+" is provisioned but not ready"+because(dpu))
 		default:
 			working = append(working, fmt.Sprintf("%s is in phase %s%s", name, dpu.Status.Phase, because(dpu)))
 		}
 	}
-	switch {
+	switch device := resource.Join(devices...); {
 	case len(failed) > 0:
 		return resource.Blocked(v1alpha1.ReasonDPUFailed, "%s.", strings.Join(failed, "; "))
+	case device != nil && !device.Transient:
+		return device
+	case len(unrendered) > 0:
+		return resource.Blocked(v1alpha1.ReasonBootTemplateInvalid,
+			"DPF cannot render the boot template, so %s. Correct the template; if this host is then outdated, reprovision it.", strings.Join(unrendered, "; "))
+	case s.limitOfDPF() != "":
+		return resource.Transient(v1alpha1.ReasonQueued, "Waiting for other hosts to finish: DPF has reached its %s.", s.limitOfDPF())
 	case len(working) > 0:
 		return resource.Transient(v1alpha1.ReasonDPUsProvisioning, "Waiting for DPF: %s.", strings.Join(working, "; "))
 	case len(silent) > 0:
@@ -69,11 +83,28 @@ func (s *Snapshot) Unready() *resource.Problem {
 	return nil
 }
 
-func because(dpu *dpf.DPU) string {
-	if dpu.Problem() == "" {
+// limitOfDPF names the setting under which DPF queues the host, if that is all that its DPUs wait for.
+func (s *Snapshot) limitOfDPF() (limit string) {
+	for _, dpu := range s.DPUs {
+		switch {
+		case dpu.In(dpf.PhaseNodeEffect) && s.Hold.Queued():
+			limit = "maxUnavailableDPUNodes"
+		case dpu.Queued():
+			limit = cmp.Or(limit, "maxDPUParallelInstallations")
+		case !dpu.In(dpf.PhaseReady) && !dpu.In(dpf.PhaseNodeEffectRemoval):
+			return ""
+		}
+	}
+	return limit
+}
+
+func because(dpu *dpf.DPU) string { return aside(dpu.Problem()) }
+
+func aside(text string) string {
+	if text == "" {
 		return ""
 	}
-	return " (" + dpu.Problem() + ")"
+	return " (" + text + ")"
 }
 
 // Report writes what was found into a host's status.
@@ -95,7 +126,7 @@ func (s *Snapshot) Report(host *v1alpha1.DPUHost) {
 	unready := s.Unready()
 	if s.Host.DeletionTimestamp != nil {
 		unready = registration
-	} else if unready != nil && unready.Reason == v1alpha1.ReasonDPUsProvisioning {
+	} else if unready != nil && (unready.Reason == v1alpha1.ReasonDPUsProvisioning || unready.Reason == v1alpha1.ReasonQueued) {
 		// Work that was asked for is no cause for a warning.
 		unready.Reason = v1alpha1.ReasonProgressing
 	}
@@ -166,13 +197,26 @@ func (s *Snapshot) reportRequests(into *v1alpha1.DPUHostStatus) {
 	if state.Disrupted() {
 		into.DisruptedSince = new(metav1.NewTime(state.Disruption.Since).Rfc3339Copy())
 	}
-	disruptive := []v1alpha1.OperationType{v1alpha1.OperationMaintenance, v1alpha1.OperationReprovision, v1alpha1.OperationPowerCycle}
-	if operation, recorded := s.Plan(); !recorded && slices.Contains(disruptive, operation) && !s.Permitted() {
+	if s.asks() {
 		into.MaintenanceRequest = state.MaintenanceRequest(s.Host)
 	}
 	if request, ready := s.RebootReady(); ready && !state.Reboot.InFlight() && !state.Reboot.Served(request) {
 		into.Reboot = &v1alpha1.RebootStatus{Request: request.ID(), Stage: v1alpha1.RebootRequested}
 	} else if state.Reboot.Stage != "" {
 		into.Reboot = &v1alpha1.RebootStatus{Request: state.Reboot.ID(), Stage: state.Reboot.Stage}
+	}
+}
+
+// asks says that the operation which is due needs a person's approval.
+func (s *Snapshot) asks() bool {
+	switch operation, recorded := s.Plan(); operation {
+	case v1alpha1.OperationMaintenance, v1alpha1.OperationReprovision, v1alpha1.OperationPowerCycle:
+		return !recorded && !s.Permitted()
+	case v1alpha1.OperationRegister:
+		return s.RetiringDisrupts() && !s.Permitted()
+	case v1alpha1.OperationDelete:
+		return s.DeletionAsks()
+	default:
+		return false
 	}
 }

@@ -70,6 +70,9 @@ func (s *Snapshot) Validate(inputs Inputs) *resource.Problem {
 			problems = append(problems, s.foreignDevice(device))
 		}
 	}
+	if len(s.NodeLabelChanges()) > 0 {
+		problems = append(problems, s.CheckNodeLabels())
+	}
 	// A host that is registered has no need of the profile to correct an address.
 	if _, unpublished := s.Published(); s.Profile == nil || s.Profile.Status.Published == nil || s.Node == nil {
 		problems = append(problems, unpublished)
@@ -91,20 +94,6 @@ func (s *Snapshot) foreignDevice(device *dpf.DPUDevice) *resource.Problem {
 		}
 	}
 	return nil
-}
-
-// InUse tells of hardware that another has.
-func InUse(wanted resource.Claim, holder string) *resource.Problem {
-	switch wanted.Kind {
-	case claimBMC:
-		return resource.Blocked(v1alpha1.ReasonBMCInUse, "BMC %s belongs to %s; correct bmc in one of the two, or delete one.", wanted.Key, holder)
-	case claimUUID:
-		return resource.Blocked(v1alpha1.ReasonBMCInUse,
-			"The BMC reports the server with UUID %s, which belongs to %s under another address; correct bmc in one of the two, or delete one.", wanted.Key, holder)
-	case claimDPUBMC:
-		return resource.Blocked(v1alpha1.ReasonBMCInUse, "DPU BMC %s belongs to %s; correct bmcAddress in one of the two, or delete one.", wanted.Key, holder)
-	}
-	return resource.Blocked(v1alpha1.ReasonSerialNumberInUse, "Serial number %s belongs to %s; delete the one of the two that is wrong.", wanted.Key, holder)
 }
 
 // endpoint gives one spelling for all the ways to write a BMC's address.

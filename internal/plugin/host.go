@@ -3,6 +3,7 @@ package plugin
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -55,6 +56,8 @@ func (hosts) nextMoves(s *Session, r *instance) []view.Move {
 		return suggest("Move the work off "+name+", then allow its disruption:", "allow-maintenance")
 	case r.reason() == v1alpha1.ReasonManualRebootNeeded:
 		return suggest("Power-cycle "+name+", and once it is on again:", "confirm-reboot")
+	case r.deleting() && strings.Contains(r.condition(v1alpha1.ConditionReady).Message, v1alpha1.AnnotationForceDelete):
+		return suggest("If the hosted cluster is gone for good:", "force-delete")
 	}
 	return nil
 }
@@ -117,7 +120,7 @@ func (hosts) plan(ctx context.Context, p *planner, r *instance) (lines []view.Li
 		if drift := snapshot.Drift(); drift != nil {
 			return []view.Line{problemLine(drift)}, nil
 		}
-		return nil, nil
+		return settingLines(snapshot), nil
 	}
 	inputs, err := snapshot.LoadInputs(ctx, p.planned)
 	if err != nil {
@@ -129,11 +132,17 @@ func (hosts) plan(ctx context.Context, p *planner, r *instance) (lines []view.Li
 	} else if problem != nil {
 		lines = append(lines, problemLine(problem))
 	}
-	claims, err := snapshot.Claims().Check(ctx, p.planned, snapshot.HardwareClaims()...)
+	claims, err := snapshot.Claims().Check(ctx, p.planned, snapshot.WantedClaims()...)
 	for _, claim := range claims {
 		told := problem != nil && strings.Contains(strings.ToUpper(problem.Message), " "+claim.Key+" ")
 		if claim.Holder != "" && !told {
 			lines = append(lines, problemLine(host.InUse(claim.Claim, claim.Holder)))
+		}
+	}
+	if err == nil && view.Count(view.Failed, lines...) == 0 {
+		err = snapshot.CheckAddresses(ctx, p.planned, p.planned)
+		if taken, ok := errors.AsType[*resource.Problem](err); ok {
+			lines, err = append(lines, problemLine(taken)), nil
 		}
 	}
 	if err != nil || view.Count(view.Failed, lines...) > 0 {
@@ -149,16 +158,40 @@ func (hosts) plan(ctx context.Context, p *planner, r *instance) (lines []view.Li
 			when = "after it is resumed"
 		} else if spec.Maintenance == v1alpha1.MaintenanceManual {
 			when = "once a person allows it"
+		} else if limit := snapshot.MaxInstalling(); limit > 0 {
+			when = fmt.Sprintf("in its turn: the profile installs %s at a time", view.Plural(limit, "host"))
 		}
 		lines = append(lines, view.Say(view.Warning, "Disruption", "DPF flashes %s, and the host is rebooted, %s.", view.Plural(len(spec.DPUs), "DPU"), when))
 	}
+	for _, card := range snapshot.Former {
+		lines = append(lines, view.Say(view.Warning, "Replacement",
+			"The card %s leaves DPF and the hosted cluster once DPF has found the new one, which it flashes. The host is rebooted.", strings.ToUpper(card.Name)))
+	}
+	if spec.BMCFactoryResetPolicy == v1alpha1.BMCFactoryResetOnInitialization && slices.Contains(snapshot.Devices, nil) {
+		lines = append(lines, view.Say(view.Warning, "Factory reset", "DPF 26.8 and later erases the settings of each new DPU's BMC, a static address included."))
+	}
 	return lines, nil
+}
+
+// settingLines tell what changes in the DPUDevices of a host that stays registered.
+func settingLines(snapshot *host.Snapshot) []view.Line {
+	labels := len(snapshot.NodeLabelChanges()) > 0
+	if problem := snapshot.CheckNodeLabels(); labels && problem != nil {
+		return []view.Line{problemLine(problem)}
+	}
+	if !labels && len(snapshot.ResetPolicyChanges()) == 0 {
+		return nil
+	}
+	return []view.Line{{State: view.Working, Subject: string(v1alpha1.OperationUpdate), Items: changeLines(snapshot.Items()...), Message: "Nothing is reflashed."}}
 }
 
 func (hosts) removals(ctx context.Context, p *planner, r *instance) (lines []view.Line) {
 	snapshot, err := host.Load(ctx, p.planned, p.namespaces, r.host())
 	if err != nil {
 		return []view.Line{unreadable("DPF", err)}
+	}
+	if snapshot.DeletionAsks() {
+		lines = append(lines, view.Say(view.Warning, "Approval", "Its maintenance is Manual, so the deletion waits for allow-maintenance."))
 	}
 	for _, dpu := range snapshot.LiveDPUs() {
 		lines = append(lines, removal(dpu, "and its Node in the hosted cluster"))
@@ -244,96 +277,4 @@ func HostTable(rows []HostRow, withNamespace bool) [][]string {
 		}
 	}
 	return table
-}
-
-// Reprovision reflashes a host's DPUs, or the one with a serial number.
-func (q Request) Reprovision(ctx context.Context, serial string) (*view.Report, error) {
-	r, err := q.get(ctx, q.Target)
-	if err != nil {
-		return nil, err
-	}
-	var serials []string
-	for _, dpu := range r.host().Spec.DPUs {
-		serials = append(serials, dpu.SerialNumber)
-	}
-	token := q.token()
-	switch {
-	case r.deleting():
-		return q.outcome(view.No, r, "is being deleted, so nothing was asked for"), nil
-	case r.host().Spec.Paused:
-		return q.outcome(view.No, r, "is paused, so nothing was asked for"), nil
-	case serial != "" && !slices.ContainsFunc(serials, func(one string) bool { return strings.EqualFold(one, serial) }):
-		return nil, fmt.Errorf("%s has no DPU with the serial number %.40q; it has %s", r, serial, resource.Few(serials))
-	case serial != "":
-		token, serials = serial+"/"+token, []string{serial}
-	}
-	if err := q.Confirm(fmt.Sprintf("This erases and reflashes %s (%s) of %s, and reboots the host.", view.Plural(len(serials), "DPU"), resource.Few(serials), r)); err != nil {
-		return nil, err
-	}
-	return q.annotate(ctx, r, v1alpha1.AnnotationReprovision, token, func(now *instance) *view.Report {
-		switch {
-		case now.host().Status.LastHandledReprovision == token:
-			return q.done(now, "%s is reprovisioning %s.", now, resource.Few(serials))
-		case now.host().Status.MaintenanceRequest != "":
-			report := view.Answer(view.Yes, "The request is saved. %s starts on it once its disruption is allowed.", now)
-			report.Next = append(report.Next, q.suggest("Move the work off the host, then:", now.Key.Namespace, "allow-maintenance", now.Key.Name))
-			return report
-		}
-		return nil
-	})
-}
-
-// SetPaused pauses or resumes a host.
-func (q Request) SetPaused(ctx context.Context, paused bool) (*view.Report, error) {
-	r, err := q.get(ctx, q.Target)
-	if err != nil {
-		return nil, err
-	}
-	return q.send(ctx, r, mergePatch{Spec: map[string]bool{"paused": paused}}, func(now *instance) *view.Report {
-		switch {
-		case !now.current():
-			return nil
-		case !paused:
-			return view.Answer(view.Yes, "%s is not paused any more.", now)
-		case now.progress.Phase == v1alpha1.PhaseRebooting:
-			return view.Answer(view.Yes, "%s is paused. It first finishes the power cycle that has begun.", now)
-		}
-		return view.Answer(view.Yes, "%s is paused.", now)
-	})
-}
-
-// AllowMaintenance allows the one disruption that a host is asking for.
-func (q Request) AllowMaintenance(ctx context.Context) (*view.Report, error) {
-	r, err := q.get(ctx, q.Target)
-	if err != nil {
-		return nil, err
-	}
-	request := r.host().Status.MaintenanceRequest
-	if request == "" {
-		return q.outcome(view.No, r, "is not asking to be disrupted, so nothing was allowed"), nil
-	}
-	return q.annotate(ctx, r, v1alpha1.AnnotationAllowMaintenance, request, func(now *instance) *view.Report {
-		if now.host().Status.MaintenanceRequest == request {
-			return nil
-		}
-		return q.done(now, "%s may be disrupted until all its DPUs are Ready.", now)
-	})
-}
-
-// ConfirmReboot says that a person has power-cycled a host.
-func (q Request) ConfirmReboot(ctx context.Context) (*view.Report, error) {
-	r, err := q.get(ctx, q.Target)
-	if err != nil {
-		return nil, err
-	}
-	asked := r.host().Status.Reboot
-	if asked == nil || asked.Stage != v1alpha1.RebootRequested {
-		return q.outcome(view.No, r, "is not waiting for a reboot, so nothing was confirmed"), nil
-	}
-	return q.annotate(ctx, r, v1alpha1.AnnotationRebooted, asked.Request, func(now *instance) *view.Report {
-		if reboot := now.host().Status.Reboot; reboot != nil && reboot.Request == asked.Request && reboot.Stage != v1alpha1.RebootDone {
-			return nil
-		}
-		return q.done(now, "DPF has been told that %s was rebooted.", now)
-	})
 }

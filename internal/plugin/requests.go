@@ -21,10 +21,10 @@ type Request struct {
 	*Session
 	Target  Target
 	Timeout time.Duration
-	// Confirm is asked before hosts are reflashed. An error ends the request.
+	// Confirm is asked before hosts are reflashed, or deleted by force. An error ends the request.
 	Confirm func(question string) error
-	// retrying marks the one request that the end of a deletion fulfils.
-	retrying bool
+	// fulfilledByDeletion marks a request that the end of a deletion fulfils.
+	fulfilledByDeletion bool
 }
 
 // mergePatch has no version, so that a request never loses to a write of status.
@@ -48,7 +48,7 @@ func (q Request) send(ctx context.Context, r *instance, patch mergePatch, acknow
 	r = r.Kind.instance(patched)
 	report, err := q.follow(ctx, r, q.Timeout, func(now *instance) *view.Report {
 		if now == nil {
-			if q.retrying {
+			if q.fulfilledByDeletion {
 				return view.Answer(view.Yes, "%s is gone.", q.Target)
 			}
 			return view.Answer(view.No, "%s is gone, and has not acted on the request.", q.Target)
@@ -98,7 +98,7 @@ func (q Request) Retry(ctx context.Context) (*view.Report, error) {
 		return nil, err
 	}
 	token := q.token()
-	q.retrying = true
+	q.fulfilledByDeletion = true
 	return q.annotate(ctx, r, v1alpha1.AnnotationRetry, token, func(now *instance) *view.Report {
 		switch {
 		case now.progress.LastHandledRetry != token:

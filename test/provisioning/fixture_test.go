@@ -133,6 +133,9 @@ func newHost(t *testing.T, dpus int) *host {
 func (h *host) cleanUp() {
 	h.behave(func(b *provisioner.Behavior) { *b = provisioner.Behavior{} })
 	h.server.Set(func(b *redfish.Behavior) { b.Before, b.After, b.Unreachable = nil, nil, false })
+	// Under Manual, the deletion would ask first.
+	automatic := client.RawPatch(client.Merge.Type(), []byte(`{"spec":{"maintenance":"Automatic"}}`))
+	require.NoError(h.T, client.IgnoreNotFound(theLab.Client.Patch(h.Ctx, h.object.DeepCopy(), automatic)))
 	h.finish(client.MatchingLabels{v1alpha1.LabelHostNamespace: h.Namespace, v1alpha1.LabelHostName: h.object.Name})
 	stats := h.server.Stats()
 	assert.True(h.T, stats.Powered, "%s was left off", h.key())

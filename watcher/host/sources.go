@@ -22,6 +22,9 @@ import (
 // contested hosts wait for another's claim or object to go.
 var contested = watcher.WaitingFor(v1alpha1.ReasonSerialNumberInUse, v1alpha1.ReasonBMCInUse, v1alpha1.ReasonDPUClusterFull, v1alpha1.ReasonNameTaken)
 
+// queued hosts may wait for a place to install in.
+var queued = watcher.WaitingFor(v1alpha1.ReasonQueued)
+
 // Setup adds the references and sources of hosts.
 func Setup(c *watcher.Controller[*v1alpha1.DPUHost]) {
 	namespaces := c.Runner.Env.Namespaces
@@ -40,12 +43,16 @@ func Setup(c *watcher.Controller[*v1alpha1.DPUHost]) {
 		watcher.Source{Object: &v1alpha1.DPUProfile{}, Predicate: predicate.Funcs{UpdateFunc: profileChanged}},
 		watcher.Source{
 			Object: &dpf.DPUNode{}, Namespace: namespaces.DPF,
-			Predicate: watcher.Changed(func(before, after *dpf.DPUNode) bool { return before.AsksForReboot() != after.AsksForReboot() }),
+			Predicate: watcher.Changed(func(before, after *dpf.DPUNode) bool {
+				return before.AsksForReboot() != after.AsksForReboot() || before.Status != after.Status
+			}),
 		},
 		watcher.Source{
 			Object: &dpf.DPUNodeMaintenance{}, Namespace: namespaces.DPF,
-			Predicate: watcher.Changed(func(before, after *dpf.DPUNodeMaintenance) bool { return before.Holds() != after.Holds() }),
-			Map:       func(hold client.Object) []string { return node(hold.(*dpf.DPUNodeMaintenance).Spec.DPUNodeName) },
+			Predicate: watcher.Changed(func(before, after *dpf.DPUNodeMaintenance) bool {
+				return before.Holds() != after.Holds() || before.Queued() != after.Queued()
+			}),
+			Map: func(hold client.Object) []string { return node(hold.(*dpf.DPUNodeMaintenance).Spec.DPUNodeName) },
 		},
 		watcher.Source{
 			Object: &dpf.DPU{}, Namespace: namespaces.DPF,
@@ -53,7 +60,10 @@ func Setup(c *watcher.Controller[*v1alpha1.DPUHost]) {
 			Map:       func(dpu client.Object) []string { return node(dpu.(*dpf.DPU).Spec.DPUNodeName) },
 		},
 		watcher.Source{
-			Object: &dpf.DPUDevice{}, Namespace: namespaces.DPF, Predicate: watcher.Changed[*dpf.DPUDevice](nil),
+			Object: &dpf.DPUDevice{}, Namespace: namespaces.DPF,
+			Predicate: watcher.Changed(func(before, after *dpf.DPUDevice) bool {
+				return before.Ready() != after.Ready() || before.Problem() != after.Problem() || before.MayBeReset() != after.MayBeReset()
+			}),
 			Map: func(device client.Object) []string {
 				key, _ := host.Noun.OwnerOf(device)
 				if _, exists := c.Get(key); exists {
@@ -65,15 +75,29 @@ func Setup(c *watcher.Controller[*v1alpha1.DPUHost]) {
 	)
 
 	// Only those who wait hear of these: a host has no need to be told of its own claims.
-	c.Cache.Subscribe(watcher.Source{Object: &coordinationv1.Lease{}, Namespace: namespaces.Own}, func(before, _ client.Object) {
-		if before != nil && host.IsClaim(before) {
+	c.Cache.Subscribe(watcher.Source{Object: &coordinationv1.Lease{}, Namespace: namespaces.Own}, func(before, after client.Object) {
+		switch {
+		case before == nil:
+			if host.ClaimKind(after) == host.ClaimInstall {
+				// They name the hosts that they wait for.
+				c.Notify(watcher.Soon, queued...)
+			}
+		case host.ClaimKind(before) == host.ClaimInstall:
+			c.Notify(0, queued...)
+		case host.IsClaim(before):
+			c.Notify(0, contested...)
+		}
+	})
+	c.Cache.Subscribe(watcher.Source{Object: &dpf.DPUDevice{}, Namespace: namespaces.DPF}, func(before, after client.Object) {
+		// An address that an earlier release gave DPF has no claim.
+		if before != nil && (after == nil || before.(*dpf.DPUDevice).Spec.BMCIP != after.(*dpf.DPUDevice).Spec.BMCIP) {
 			c.Notify(0, contested...)
 		}
 	})
 	c.Cache.Subscribe(watcher.Source{Object: &v1alpha1.DPUHost{}}, func(_, after client.Object) {
 		if after == nil {
 			// If it was removed by force, its claims are free now.
-			c.Notify(0, contested...)
+			c.Notify(0, slices.Concat(contested, queued)...)
 		}
 	})
 }
@@ -87,5 +111,5 @@ func progress(dpu *dpf.DPU) []any {
 func profileChanged(e event.UpdateEvent) bool {
 	before, after := e.ObjectOld.(*v1alpha1.DPUProfile), e.ObjectNew.(*v1alpha1.DPUProfile)
 	return profile.Usable(after) && !profile.Usable(before) || resource.Terminating(before) != resource.Terminating(after) ||
-		!equality.Semantic.DeepEqual(before.Status.Published, after.Status.Published)
+		before.Spec.Rollout.MaxInstalling != after.Spec.Rollout.MaxInstalling || !equality.Semantic.DeepEqual(before.Status.Published, after.Status.Published)
 }

@@ -57,6 +57,9 @@ var Definition = engine.Definition{
 			{Name: steps.RecordReprovision, Summary: "save which DPUs are to be replaced", RecordsIntent: true, Deadline: bmcDeadline, Timeout: bmcTimeout, Heartbeat: bmcHeartbeat, Queue: step.QueueRemote},
 			{Name: steps.ReplaceDPUs, Summary: "delete them, so that DPF makes new ones", Deadline: writeDeadline},
 		},
+		v1alpha1.OperationUpdate: {
+			{Name: steps.UpdateDPUDevices, Summary: "give the DPUDevices the reset policy and the node labels", Deadline: writeDeadline},
+		},
 		v1alpha1.OperationRepair: {
 			{Name: steps.ConfirmRepair, Summary: "wait for leave to undo an outside edit"},
 		},

@@ -157,6 +157,9 @@ func (d dpu) next(phase string) (string, []metav1.Condition) {
 		}
 		return d.prepare()
 	case Installing:
+		if silent := d.agentSilent(); silent != nil {
+			return phase, silent
+		}
 		if d.reboots == 0 {
 			d.withCard(serialOf(d.object), func(c *card) { c.flashes = append(c.flashes, d.flash) })
 		}
