@@ -65,7 +65,6 @@ func StartChoosy(ctx context.Context, l *lab.Lab) (*Server, error) { return star
 
 func start(ctx context.Context, l *lab.Lab, choosy bool) (*Server, error) {
 	s := &Server{lab: l, choosy: choosy, behaviors: map[standin.Key]Behavior{}, unanswered: map[standin.Key]int{}, clusters: map[string]*cluster{}}
-	s.AllSmall.Store(true)
 	address, stopServing, err := standin.ServeTLS(&tls.Config{GetCertificate: s.certificate}, http.HandlerFunc(s.serve))
 	if err != nil {
 		return nil, err
