@@ -8,11 +8,16 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/bfcfg"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/datacenter"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/ignition"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/labtest"
@@ -33,8 +38,75 @@ func TestBootTemplateKeepsDPFsPlaceholders(t *testing.T) {
 	h := newHost(t, 1).withoutReboots()
 	name := h.apply().waitFlashed(1).Status.DPUs[0].Name
 	text, _ := commonProfile(t).template()
-	assert.True(t, strings.HasPrefix(text, "hostname={{ .DPUHostName }}\nignition="))
-	assert.True(t, strings.HasPrefix(h.installed().Config, "hostname="+name+"\n"))
+	assert.True(t, strings.Contains(text, `"data:,{{ .DPUHostName }}"`))
+	assert.True(t, strings.Contains(h.installed().Config, `"data:,`+name+`"`))
+}
+
+// withTemplate gives the profile a template of its own.
+func (p *profile) withTemplate(text string) *corev1.ConfigMap {
+	template := datacenter.NewBootTemplate(p.Namespace, uniqueName("template"), text)
+	p.object.Spec.BootTemplateRef.Name = template.Name
+	p.Create(template)
+	return template
+}
+
+func TestTheBuiltInTemplateCarriesTheFlavorAndTheAdditionsToADPU(t *testing.T) {
+	const text = "{{ .DPUUID }} \"$(quoted)\"\n"
+	p := newProfile(t)
+	p.object.Spec.BootTemplateRef.Name = ""
+	p.object.Spec.Flavor = &runtime.RawExtension{Raw: fmt.Appendf(nil, `{"ovs":{"rawConfigScript":%q}}`, text)}
+	p.object.Spec.BootAdditions = &v1alpha1.BootAdditions{Files: []v1alpha1.BootFile{{Path: "/usr/bin/mine", Contents: text}}}
+	p.apply().waitStalled(v1alpha1.ReasonBootTemplateInvalid, "bootAdditions.files[0]", "read-only")
+	assert.Empty(t, p.made(configMapKind))
+
+	p.edit(func(now *v1alpha1.DPUProfile) { now.Spec.BootAdditions.Files[0].Path = "/etc/mine" })
+	h := p.newHost(1).withoutReboots()
+	name := h.apply().waitFlashed(1).Status.DPUs[0].Name
+	config := h.installed().Config
+	live, err := bfcfg.Read([]byte(config))
+	require.NoError(t, err)
+	target, err := bfcfg.Read([]byte(live.Files["/var/lib/dpfhcp/target.ign"]))
+	require.NoError(t, err)
+	assert.Equal(t, []string{name, text, text}, []string{live.Files["/etc/hostname"], target.Files["/etc/mine"], target.Files["/etc/dpfhcp/ovs.sh"]})
+	assert.Contains(t, target.Files["/etc/dpfhcp/settings.json"], `"zeroTrust": true`)
+	assert.Greater(t, len(config), bfcfg.Limit, "DPF took it because of the flavor's annotation")
+}
+
+func TestTheAPIRefusesMalformedAdditions(t *testing.T) {
+	p := newProfile(t)
+	p.object.Spec.BootTemplateRef.Name = ""
+	create := func(additions string) error {
+		object := p.object.DeepCopy()
+		require.NoError(t, yaml.UnmarshalStrict([]byte(additions), &object.Spec.BootAdditions))
+		return theLab.Client.Create(p.Ctx, object, client.DryRunAll)
+	}
+	assert.NoError(t, create(`{files: [{path: /etc/a}, {path: /etc/a, stage: Live, permissions: "600"}], units: [{name: 'a\x2d@1.mount', dropIns: [{name: 1-a.conf, contents: a}]}]}`))
+	for additions, says := range map[string]string{
+		"files: [{path: etc/a}]":                                                   "absolute path",
+		"files: [{path: /etc/a}, {path: /etc/a}]":                                  "Duplicate",
+		"files: [{path: /etc/a, permissions: '4755'}]":                             "octal",
+		"files: [{path: /etc/a, stage: Both}]":                                     "Unsupported value",
+		"units: [{name: ../a.service}]":                                            "systemd unit",
+		"units: [{name: a.service, dropIns: [{name: ../a.conf, contents: text}]}]": "drop-in's name",
+	} {
+		assert.ErrorContains(t, create(additions), says, additions)
+	}
+}
+
+func TestADPUWithoutAnInstallerOrAnAgentNeverFinishesInstalling(t *testing.T) {
+	t.Parallel()
+	for _, program := range []string{"coreos-installer", "bin/dpu-agent"} {
+		t.Run(program, func(t *testing.T) {
+			p := newProfile(t)
+			p.withTemplate(strings.Replace(datacenter.BootTemplate, program, "other", 1))
+			h := p.apply().newHost(1).apply()
+			h.waitPhases(provisioner.Installing)
+			h.waitFor("DPF to wait for the agent", func(*v1alpha1.DPUHost) bool {
+				return strings.Contains(fmt.Sprint(h.dpf(0).DPU.Object["status"]), "OSNotRunning")
+			})
+			h.requireCycles(0)
+		})
+	}
 }
 
 func TestUnusableBootTemplateIsNotPublished(t *testing.T) {
@@ -42,13 +114,12 @@ func TestUnusableBootTemplateIsNotPublished(t *testing.T) {
 	for name, c := range map[string]struct{ text, reason, fragment string }{
 		"no place for the ignition": {"hostname={{ .DPUHostName }}", v1alpha1.ReasonBootTemplateInvalid, "@IGNITION_GZIP_BASE64@"},
 		"not a Go template":         {"{{ if }} @IGNITION_GZIP_BASE64@", v1alpha1.ReasonBootTemplateInvalid, "template"},
-		"too large uncompressed":    {"@IGNITION_BASE64@", v1alpha1.ReasonBootTemplateTooLarge, "131072"},
+		"a removed variable":        {datacenter.BootTemplate + "{{ .KubeadmJoinCMD }}", v1alpha1.ReasonBootTemplateInvalid, ".KubeadmJoinCMD"},
+		"too large for a ConfigMap": {"@IGNITION_BASE64@ @IGNITION_BASE64@", v1alpha1.ReasonBootTemplateTooLarge, "1048576"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := newProfile(t)
-			template := datacenter.NewBootTemplate(p.Namespace, uniqueName("template"), c.text)
-			p.object.Spec.BootTemplateRef.Name = template.Name
-			p.Create(template)
+			template := p.withTemplate(c.text)
 			p.apply().waitStalled(c.reason, c.fragment)
 			assert.Empty(t, p.made(configMapKind))
 
@@ -68,18 +139,16 @@ func TestIgnitionMustBeGenuineAndFit(t *testing.T) {
 	p.waitBlocked(v1alpha1.ReasonIgnitionUnavailable, "certificate")
 	assert.Zero(t, dc.Ignition.Fetches(s.ClusterKey()))
 
-	serve(ignition.Behavior{IgnoreOverride: true})
-	p.retry()
-	p.waitBlocked(v1alpha1.ReasonIgnitionInvalid, lab.BlueFieldImage(lab.Version))
-
-	serve(ignition.Behavior{Padding: 100 << 10})
+	serve(ignition.Behavior{Padding: 800 << 10})
 	p.retry()
 	p.waitStalled(v1alpha1.ReasonBootTemplateTooLarge)
 	assert.Empty(t, p.made(configMapKind))
 
-	serve(ignition.Behavior{})
+	serve(ignition.Behavior{IgnoreOverride: true})
 	p.retry()
 	p.waitReady()
+	_, contents := p.template()
+	assert.Equal(t, lab.BlueFieldImage(lab.Version), contents.OSImage)
 }
 
 func TestSecondTemplateForTheSameDPUsIsReported(t *testing.T) {

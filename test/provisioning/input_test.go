@@ -44,9 +44,7 @@ func TestABootTemplateSavedOnWindowsHasTheRevisionOfACleanOne(t *testing.T) {
 	for name, save := range savedAs {
 		t.Run(name, func(t *testing.T) {
 			p := newProfile(t)
-			template := datacenter.NewBootTemplate(p.Namespace, uniqueName("template"), datacenter.BootTemplate)
-			p.Create(template)
-			p.object.Spec.BootTemplateRef.Name = template.Name
+			template := p.withTemplate(datacenter.BootTemplate)
 			clean := p.up().get().Status.Published
 			cleanText, _ := p.template()
 
