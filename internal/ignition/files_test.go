@@ -13,7 +13,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"sigs.k8s.io/yaml"
 
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/bfcfg"
 )
 
@@ -115,5 +117,21 @@ func TestSystemdTakesEveryUnitAndFindsNoCycle(t *testing.T) {
 		_, target := boot(t, BuiltIn{}, nil)
 		*target.Units["dpu-agent.service"].Contents += line + "\n"
 		assert.Contains(t, verify(t, target), says)
+	}
+}
+
+func TestTheManualNamesEveryUnitAndItsExampleWorks(t *testing.T) {
+	manual, err := os.ReadFile("../../docs/boot.md")
+	require.NoError(t, err)
+	var example v1alpha1.DPUProfile
+	require.NoError(t, yaml.UnmarshalStrict(regexp.MustCompile("(?s)```yaml(.*?)```").FindSubmatch(manual)[1], &example))
+	live, target := boot(t, BuiltIn{Additions: example.Spec.BootAdditions}, nil)
+	for name, unit := range target.Units {
+		assert.NotNil(t, unit.Contents, "the example changes %s, which is not there", name)
+	}
+	maps.Copy(live.Units, target.Units)
+	delete(live.Units, "probe.service")
+	for name := range live.Units {
+		assert.True(t, strings.Contains(string(manual), "`"+strings.TrimSuffix(name, ".service")+"`"), name)
 	}
 }
