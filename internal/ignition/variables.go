@@ -25,6 +25,8 @@ var (
 	removed = []string{
 		"KubeadmJoinCMD", "KernelParameters", "NVConfigParams", "Sysctl", "SFNum", "TrustedSFs", "PFs", "DpuMode", "AdditionalReboot", "ContainerdRegistryEndpoint",
 	}
+	// tolerated are in the data of later releases' own cloud-init file, from which a template's are taken, so they may be there too.
+	tolerated = regexp.MustCompile(`^(DPUType|AstraEnabled|NICDeviceCount|KubeAPIAudience|(Spiffe|SPIFFE|SPIRE)\w+)$`)
 
 	parseError = regexp.MustCompile(`bf\.cfg:(\d+)(?:: function "(\w{1,40})" not defined)?`)
 )
@@ -125,7 +127,7 @@ func (w *walker) branch(node *parse.BranchNode, dotIsData, stillData bool) {
 }
 
 func (w *walker) use(name string, at parse.Pos) {
-	if w.unknown == "" && !slices.Contains(variables, name) {
+	if w.unknown == "" && !slices.Contains(variables, name) && !tolerated.MatchString(name) {
 		w.unknown, w.at = name, at
 	}
 }

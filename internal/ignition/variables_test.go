@@ -38,6 +38,7 @@ func TestWhatDPFIsSureToFailOnIsNamed(t *testing.T) {
 }
 
 func TestEveryVariableOfDPFIsKnown(t *testing.T) {
+	assert.NoError(t, Check(placeGzip+"{{ .DPUType }}{{ .SpiffeMode }}"))
 	for _, field := range reflect.VisibleFields(reflect.TypeFor[bfcfg.LaterData]()) {
 		if !field.Anonymous {
 			assert.NoError(t, Check(placeGzip+"{{ ."+field.Name+" | toJson }}"))
