@@ -21,6 +21,7 @@ var scenarios = map[string]func(scene){
 	"repair":       repair,
 	"takeover":     takeOver,
 	"provisioning": provision,
+	"deployment":   deployment,
 }
 
 func lifecycle(s scene) {
