@@ -143,3 +143,28 @@ func TestARolloutWaitsOnTheCacheAndActsOnlyOnLiveHosts(t *testing.T) {
 		})
 	}
 }
+
+func TestARequestIsRememberedBeyondTheAppliedState(t *testing.T) {
+	p, objects := rollingOut(t)
+	p.Annotations = map[string]string{v1alpha1.AnnotationRollout: "next"}
+	live := holding(objects...)
+	runner := &step.Runner[*v1alpha1.DPUProfile]{Kind: Kind(), Env: &step.Env{
+		Cache: live, Client: live, Leads: func() bool { return true }, Events: &record.FakeRecorder{}, Namespaces: resource.Namespaces{DPF: "dpf"},
+	}}
+	env := (&testsuite.WorkflowTestSuite{}).NewTestActivityEnvironment()
+	env.RegisterActivityWithOptions(runner.Activities(ObserveProfile)[BeginRollout], activity.RegisterOptions{Name: BeginRollout})
+	_, err := env.ExecuteActivity(BeginRollout, step.Call{
+		Ref: step.Ref{Namespace: p.Namespace, Name: p.Name, UID: p.UID}, Operation: v1alpha1.OperationRollout, Steps: []string{BeginRollout}, Step: BeginRollout,
+	})
+	require.NoError(t, err)
+
+	for request, want := range map[string]v1alpha1.OperationType{"now": "", "next": "", "new": v1alpha1.OperationRollout} {
+		after, err := resource.Get[v1alpha1.DPUProfile](t.Context(), live, resource.KeyOf(p))
+		require.NoError(t, err)
+		delete(after.Annotations, v1alpha1.AnnotationApplied)
+		after.Status.Applied, after.Annotations[v1alpha1.AnnotationRollout] = "", request
+		snapshot, err := profile.Load(t.Context(), profile.Sources{Reader: live, Hosts: live, DryRun: live, DPFNamespace: "dpf"}, after)
+		require.NoError(t, err)
+		assert.Equal(t, want, snapshot.Plan().Operation, request)
+	}
+}

@@ -64,7 +64,7 @@ func ReadState(profile *v1alpha1.DPUProfile) (State, error) {
 	case shown != nil && !state.knows(shown.Request):
 		// The state was lost or set back. A request that status shows must not count as new.
 		state.replace(Rollout{RolloutStatus: *shown, ID: rollout.ID})
-		end("its state was lost")
+		end("its state was lost, as it can be by kubectl replace")
 	case shown != nil && shown.Request == rollout.Request && !(Rollout{RolloutStatus: *shown}).Open():
 		rollout.RolloutStatus = *shown
 	case resource.Inherited(profile) || profile.Status.Published == nil:

@@ -45,6 +45,17 @@ func TestTheDPUClusterCannotLoseAProfilesLabelByAccident(t *testing.T) {
 	assert.Equal(t, dpu.GetUID(), h.dpf(0).DPU.GetUID())
 	assert.Nil(t, h.dpf(0).DPU.GetDeletionTimestamp())
 
+	// This is what the policy prevents. The product is kept from putting the label back before DPF has looked.
+	s.RefuseWrites("dpuclusters")
+	require.NoError(t, relabel(`"released"`))
+	h.waitFor("DPF to delete the DPU", func(*v1alpha1.DPUHost) bool {
+		now := h.dpf(0).DPU
+		return now == nil || now.GetUID() != dpu.GetUID()
+	})
+	s.RefuseWrites()
+	p.retry()
+	p.waitFor("the label", func(*v1alpha1.DPUProfile) bool { return labels()[label] == "true" })
+
 	h.cleanUp()
 	p.finish(p.labels())
 	assert.Empty(t, labels(), "the profile takes its label along")
