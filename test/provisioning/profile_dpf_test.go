@@ -141,3 +141,19 @@ func TestAServicesSecurityIsStoredOrRefused(t *testing.T) {
 	p.waitReady()
 	assert.Equal(t, standin.Fields{"privileged": false}, p.made(serviceTemplateKind)[0].Object["spec"].(standin.Fields)["security"])
 }
+
+func TestFieldsThatExcludeEachOtherAreRefused(t *testing.T) {
+	p := newProfile(t)
+	for want, spoil := range map[string]func(*v1alpha1.DPUProfileSpec){
+		"bootAdditions are for the built-in template": func(s *v1alpha1.DPUProfileSpec) {
+			s.BootAdditions = &v1alpha1.BootAdditions{Files: []v1alpha1.BootFile{{Path: "/etc/motd"}}}
+		},
+		"set them on the hosts": func(s *v1alpha1.DPUProfileSpec) {
+			s.NodeLabels, s.Services = map[string]string{"rack": "7"}, []v1alpha1.DPUService{newService("router")}
+		},
+	} {
+		spoiled := p.object.DeepCopy()
+		spoil(&spoiled.Spec)
+		assert.ErrorContains(t, theLab.Client.Create(p.Ctx, spoiled, client.DryRunAll), want)
+	}
+}
