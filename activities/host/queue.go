@@ -53,7 +53,8 @@ func (s *scope) takePlace(ctx context.Context) error {
 		switch {
 		case err != nil:
 			return err
-		case free[0].Lease != nil && free[0].Lease.Labels[labelPlaceOf] != claims.Labels[labelPlaceOf] && free[0].Holder != "":
+		case free[0].Holder != "" && (!host.IsClaim(free[0].Lease) || free[0].Lease.Labels[labelPlaceOf] != claims.Labels[labelPlaceOf]):
+			// No list would ever show it.
 			return host.NameTaken(free[0].Lease)
 		case free[0].Holder == "":
 			if err := claims.Take(ctx, s.Client, free...); !resource.IsRace(err) {

@@ -213,7 +213,7 @@ func (s *Snapshot) asks() bool {
 	case v1alpha1.OperationMaintenance, v1alpha1.OperationReprovision, v1alpha1.OperationPowerCycle:
 		return !recorded && !s.Permitted()
 	case v1alpha1.OperationRegister:
-		return s.RetiringDisrupts() && !s.Permitted()
+		return s.RetiringDisrupts() && s.DevicesUnready() == nil && !s.Permitted()
 	case v1alpha1.OperationDelete:
 		return s.DeletionAsks()
 	default:

@@ -130,5 +130,10 @@ func (q Request) ForceDelete(ctx context.Context) (*view.Report, error) {
 	if err != nil && client.IgnoreNotFound(err) == nil {
 		return view.Answer(view.Yes, "%s is gone.", q.Target), nil
 	}
+	if err == nil && report.Result == view.TimedOut {
+		if now, _ := q.find(ctx, q.Target); now != nil {
+			report = q.outcome(view.TimedOut, now, fmt.Sprintf("is not gone after %s, and its deletion goes on", q.Timeout))
+		}
+	}
 	return report, err
 }

@@ -2,16 +2,20 @@ package provisioning
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/dpf"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/labtest"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/provisioner"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/standin"
 )
@@ -74,6 +78,18 @@ func (h *host) deviceSpec(path ...string) any {
 	return value
 }
 
+// plan shows the plugin an edit of the host, which it must accept.
+func (h *host) plan(edit func(*v1alpha1.DPUHostSpec)) labtest.Output {
+	h.T.Helper()
+	edited := &v1alpha1.DPUHost{ObjectMeta: metav1.ObjectMeta{Namespace: h.Namespace, Name: h.object.Name}, Spec: h.get().Spec}
+	edit(&edited.Spec)
+	manifest, err := h.Backup(edited).MarshalJSON()
+	require.NoError(h.T, err)
+	path := filepath.Join(h.T.TempDir(), "host.json")
+	require.NoError(h.T, os.WriteFile(path, manifest, 0o600))
+	return h.Plugin(0, "plan", "-f", path)
+}
+
 func TestAnUpgradeOfDPFResetsNoBMCUnaskedAndBringsNodeLabels(t *testing.T) {
 	p := commonProfile(t)
 	p.useDeviceFields(false)
@@ -100,6 +116,7 @@ func TestAnUpgradeOfDPFResetsNoBMCUnaskedAndBringsNodeLabels(t *testing.T) {
 	}
 
 	assert.Equal(t, map[string]any{"example.com/rack": "a", "row": "1"}, labelled.deviceSpec("cluster", "nodeLabels"))
+	labelled.plan(func(spec *v1alpha1.DPUHostSpec) { spec.NodeLabels["row"] = "2" }).Says("Nothing is reflashed", "nodeLabels.row")
 	labelled.Patch(labelled.dpf(0).Device.DeepCopy(), `{"spec":{"cluster":{"nodeLabels":{"theirs":"kept"}}}}`)
 	labelled.edit(func(now *v1alpha1.DPUHost) { now.Spec.NodeLabels = map[string]string{"not a key": "b"} })
 	labelled.waitStalled(v1alpha1.ReasonNodeLabelsInvalid, "not a key")
@@ -120,6 +137,7 @@ func TestOneCardIsReplacedAndItsSiblingIsLeftAlone(t *testing.T) {
 
 	// A slip of the hand costs no DPU, and can be taken back.
 	former, replacement := h.server.Serials[1], h.server.Serials[1]+"NEW"
+	h.plan(func(spec *v1alpha1.DPUHostSpec) { spec.DPUs[1].SerialNumber = replacement }).Says("The card " + former + " leaves DPF")
 	name(replacement)
 	h.waitStalled(v1alpha1.ReasonDPUDeviceNotReady, provisioner.OtherSerial)
 	name(former)

@@ -42,8 +42,8 @@ func TestNoApprovalComesBackWithTheLossOfTheState(t *testing.T) {
 	h.apply().allow(func() {})
 	h.waitFlashed(1)
 
-	for flashes, withCheckpoint := range []bool{false, true} {
-		if withCheckpoint {
+	for flashes, checkpointToo := range []bool{false, true} {
+		if checkpointToo {
 			h.Patch(h.dpf(0).Node.DeepCopy(), `{"metadata":{"annotations":{"dpfhcp.io/checkpoint":null}}}`)
 		}
 		h.loseState()

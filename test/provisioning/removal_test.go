@@ -36,7 +36,7 @@ func TestAForcedDeletionEndsThoughTheHostedClusterIsGone(t *testing.T) {
 	h.Plugin(2, "force-delete", name).Says("add --yes")
 	assert.Empty(t, dc.DPF.TakeViolations(h.server.Serials...))
 
-	h.Plugin(3, "force-delete", name, "--yes", "--timeout=1s")
+	h.Plugin(3, "force-delete", name, "--yes", "--timeout=1s").Says("is not gone after 1s")
 	h.WaitDeleted(first.DPU.DeepCopy())
 	h.waitFor("only another's finalizer to be left", func(*v1alpha1.DPUHost) bool { return len(h.dpf(1).DPU.GetFinalizers()) == 1 })
 	h.waitBlocked(v1alpha1.ReasonDeleting, "example.com/audit")
