@@ -83,6 +83,14 @@ func TestASlowBMCSwitchesOn(t *testing.T) {
 	h.requireCycles(1)
 }
 
+// The three requests of one attempt outlast both the usual timeout and the heartbeat's.
+func TestASlowerBMCIsGivenTheTimeThatIsSet(t *testing.T) {
+	h := newHost(t, 1).withoutReboots()
+	h.object.Spec.BMC.TimeoutSeconds = 60
+	h.server.Set(func(b *redfish.Behavior) { b.Delay = 11 * time.Second })
+	h.apply().waitFlashed(1)
+}
+
 func TestABMCWithRecentPropertiesAndRedirects(t *testing.T) {
 	h := newHost(t, 1)
 	h.server.Set(func(b *redfish.Behavior) { b.Recent, b.Slashes = true, true })

@@ -110,3 +110,16 @@ func TestWrongPasswordsLockTheAccount(t *testing.T) {
 	require.Error(t, err)
 	assert.True(t, s.Stats().Locked)
 }
+
+func TestGracefulShutdownWithEachShapeOfSystem(t *testing.T) {
+	for _, vendor := range []redfish.Vendor{redfish.Standard, redfish.HPE, redfish.Lenovo} {
+		t.Run(string(vendor), func(t *testing.T) {
+			s := start(t, "Session")
+			s.Set(func(b *redfish.Behavior) { b.Vendor, b.Recent, b.SessionsOnly = vendor, true, true })
+			s.reset(redfish.GracefulShutdown)
+			stats := s.Stats()
+			stats.Requests = 0
+			assert.Equal(t, redfish.Stats{Power: redfish.Off, Cuts: 1, Shutdowns: 1}, stats)
+		})
+	}
+}
