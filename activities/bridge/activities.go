@@ -100,7 +100,10 @@ func Kind() step.Kind[*v1alpha1.DPFHCPBridge] {
 }
 
 func loader(env *step.Env, reader client.Reader) bridge.Loader {
-	return bridge.Loader{Reader: reader, Lists: env.Cache, DryRuns: env.Client, Hosted: env.Hosted, Namespaces: env.Namespaces}
+	return bridge.Loader{
+		Reader: reader, Lists: env.Cache, DryRuns: env.Client, Hosted: env.Hosted, Registries: env.Registries,
+		Namespaces: env.Namespaces, StrictTenancy: env.StrictTenancy,
+	}
 }
 
 // planner keeps a bridge that waits for a person from the lists of a cache which may not have what a signal was about.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/hosted"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/registry"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/resource"
 )
 
@@ -28,6 +29,8 @@ type Env struct {
 	Namespaces     resource.Namespaces
 	RequestTimeout time.Duration
 	Hosted         *hosted.Clients
+	Registries     *registry.Client
+	StrictTenancy  bool
 
 	// Dependents lists the resources that must be gone before one of this kind is taken apart. It is nil if there can be none.
 	Dependents func(context.Context, client.Reader, client.Object) ([]client.Object, error)

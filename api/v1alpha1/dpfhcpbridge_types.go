@@ -159,6 +159,24 @@ type DPFHCPBridgeSpec struct {
 	// +optional
 	BootAdditions *BootAdditions `json:"bootAdditions,omitempty"`
 
+	// BlueFieldImage is the DPUs' operating system image. It overrides the image map for this bridge, whatever the release.
+	// +optional
+	BlueFieldImage PullSpec `json:"blueFieldImage,omitempty"`
+
+	// Paused holds every operation but deletion. CSR approval, the kubeconfig's renewal and status go on.
+	// +optional
+	Paused bool `json:"paused,omitempty"`
+
+	// MaintenanceWindows, if there are any, are the only times at which an upgrade or a disruptive update may begin.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=16
+	MaintenanceWindows []MaintenanceWindow `json:"maintenanceWindows,omitempty"`
+
+	// DeletionProtection holds a deletion, which then touches nothing, until this is unset or the annotation dpfhcp.io/confirm-delete is the resource's UID.
+	// +optional
+	DeletionProtection bool `json:"deletionProtection,omitempty"`
+
 	// DeletionPolicy says what deleting the bridge does. Delete removes the cluster and all that was made for it.
 	// Orphan leaves it running.
 	// +optional

@@ -75,6 +75,10 @@ type DPUHostSpec struct {
 	// +kubebuilder:validation:MaxProperties=64
 	NodeLabels map[string]string `json:"nodeLabels,omitempty"`
 
+	// DeletionProtection holds a deletion, which then touches nothing, until this is unset or the annotation dpfhcp.io/confirm-delete is the resource's UID.
+	// +optional
+	DeletionProtection bool `json:"deletionProtection,omitempty"`
+
 	// Maintenance says who allows the host to be disrupted. With Manual, a person does,
 	// each time and before its deletion too, with the annotation dpfhcp.io/allow-maintenance.
 	// +optional

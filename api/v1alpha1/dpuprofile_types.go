@@ -109,6 +109,16 @@ type DPUProfileSpec struct {
 	// +kubebuilder:validation:MaxItems=50
 	Chains []runtime.RawExtension `json:"chains,omitempty"`
 
+	// MaintenanceWindows, if there are any, are the only times at which a host's turn in a rollout may begin.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=16
+	MaintenanceWindows []MaintenanceWindow `json:"maintenanceWindows,omitempty"`
+
+	// DeletionProtection holds a deletion, which then touches nothing, until this is unset or the annotation dpfhcp.io/confirm-delete is the resource's UID.
+	// +optional
+	DeletionProtection bool `json:"deletionProtection,omitempty"`
+
 	// Rollout says how hosts are brought up to date once that is asked for.
 	// +optional
 	// +kubebuilder:default={}

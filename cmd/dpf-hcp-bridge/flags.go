@@ -28,7 +28,7 @@ type settings struct {
 	kubeconfig                    string
 	namespaces                    resource.Namespaces
 	hostedAPI                     string
-	leaderElect                   bool
+	leaderElect, strictTenancy    bool
 	metricsAddress, probeAddress  string
 	pprofAddress                  string
 	taskQueue, temporalUI         string
@@ -61,6 +61,7 @@ TEMPORAL_API_KEY_FILE and TEMPORAL_TLS_*.`,
 	flags.StringVar(&s.namespaces.DPF, "dpf-namespace", resource.DefaultNamespaces.DPF, "namespace in which DPF runs")
 	flags.StringVar(&s.hostedAPI, "hosted-api", "auto", "how a hosted API is reached: service, kubeconfig, or auto for service in a pod")
 	flags.BoolVar(&s.leaderElect, "leader-elect", false, "elect a leader, for running several replicas")
+	flags.BoolVar(&s.strictTenancy, "strict-tenancy", false, "allow no claim outside a resource's own namespace unless an annotation allows it")
 	flags.StringVar(&s.metricsAddress, "metrics-bind-address", ":8080", "address of /metrics; 0 is off")
 	flags.StringVar(&s.probeAddress, "health-probe-bind-address", ":8081", "address of /healthz and /readyz; 0 is off")
 	flags.StringVar(&s.pprofAddress, "pprof-bind-address", "0", "address of Go's profiler, which has no authentication; 0 is off")

@@ -28,6 +28,7 @@ import (
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/activities/step"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/hosted"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/metrics"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/registry"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/resource"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/temporalconn"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/version"
@@ -106,6 +107,7 @@ func (p *process) connectKubernetes(config *rest.Config) error {
 		Client: live, Cache: p.Cache, Leads: p.leads.Load, Hosted: hosted.NewClients(mode),
 		Events: broadcaster.NewRecorder(resource.Scheme, corev1.EventSource{Component: resource.FieldManager}),
 		Log:    p.log, Namespaces: p.namespaces, RequestTimeout: p.requestTimeout,
+		Registries: &registry.Client{}, StrictTenancy: p.strictTenancy,
 	}
 	return nil
 }

@@ -1,7 +1,6 @@
 package bridge
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -11,7 +10,6 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/hypershift"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/release"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/resource"
 )
@@ -22,6 +20,8 @@ type change struct {
 	apply func(*State)
 	// upgrade marks the change of release, which is an operation of its own.
 	upgrade bool
+	// disruptive marks an update that restarts the control plane or changes what DPUs reach or get. It waits for a maintenance window.
+	disruptive bool
 	// repair marks a change that an unhealthy cluster does not hold.
 	repair bool
 	// urgent marks the one change that nothing but a pause holds: without a pull secret that works, nothing else can.
@@ -140,130 +140,7 @@ func (p *planner) changes(state *State) []change {
 	return changes
 }
 
-func (p *planner) releaseChange(state *State) change {
-	target := p.desired.Release
-	if target.Image == state.Release.Image {
-		return change{
-			what:  "use the BlueField image " + target.BlueFieldImage,
-			apply: func(r *State) { r.Release = target },
-		}
-	}
-	var live string
-	if p.cluster != nil {
-		live = p.cluster.Spec.Release.Image
-	}
-	served := state.ServedRelease(hypershift.ReleaseOf(p.nodePool(state.NodePool)))
-	// A rollout that hangs keeps the cluster Degraded, and after a minor upgrade only a newer release can cure it.
-	forward := state.Upgrading && p.cluster != nil && p.cluster.Available() && !p.cluster.RolledOut(state.Release.Version)
-	return change{
-		what:    fmt.Sprintf("change the release from %s to %s", state.Release.Version, target.Version),
-		upgrade: true,
-		repair:  target.Image == served.Image || target.Image == state.LastGoodImage || target.Image == live || forward || p.cluster != nil && state.checkPayload(p.cluster) != nil,
-		apply: func(r *State) {
-			r.LastGoodImage = cmp.Or(r.LastGoodImage, r.Release.Image)
-			r.Release, r.NodePoolRelease, r.Replaces = target, served, ""
-			if live != target.Image {
-				r.Replaces = live
-			}
-		},
-	}
-}
-
-// startChange plans the changes that nothing holds, and names what holds the others.
-func (p *planner) startChange(state *State, changes []change) bool {
-	wasAvailable := state.WasAvailable || p.cluster.Available()
-	if len(changes) == 0 && !p.specDiffers(state) {
-		return false
-	}
-	hold := resource.Join(p.out.Problems...)
-	if hold == nil && wasAvailable {
-		hold = p.holdChange(state)
-	}
-	paused := p.cluster.Paused()
-	if hold == nil && paused {
-		hold = p.held(pausedClause)
-	}
-	allowed := slices.DeleteFunc(slices.Clone(changes), func(c change) bool {
-		return paused || hold != nil && !c.urgent && (!c.repair || p.editInvalid(state))
-	})
-	updates := slices.DeleteFunc(slices.Clone(allowed), func(c change) bool { return c.upgrade })
-
-	intent := state.Copy()
-	intent.WasAvailable = wasAvailable
-	operation := v1alpha1.OperationUpdate
-	switch {
-	case len(allowed) > 0 && !wasAvailable && state.Opening != "":
-		// Before it was first available there is nothing to protect: the opening operation starts over.
-		operation, updates = state.Opening, allowed
-		intent.Updating, intent.Applying = true, operation
-	case len(updates) > 0:
-		intent.Updating, intent.Applying = true, operation
-	case len(allowed) > 0 && state.Applying == "" && (allowed[0].repair || !state.Updating):
-		operation, updates = v1alpha1.OperationUpgrade, allowed
-		intent.Upgrading = true
-	default:
-		p.out.Hold = hold
-		return false
-	}
-	for _, c := range updates {
-		c.apply(intent)
-	}
-	if operation == state.Opening {
-		if intent.LastGoodImage = ""; !intent.NodePoolMustWait(p.cluster) {
-			intent.NodePoolRelease = Release{}
-		}
-	}
-	if len(updates) < len(changes) {
-		p.out.Hold = hold
-	}
-	p.out.Claims = slices.DeleteFunc(p.out.Claims, func(c resource.ClaimState) bool {
-		return c.Holder != "" || c.Key == p.desired.VIP && intent.VIP != p.desired.VIP
-	})
-	p.out.Operation, p.out.Intent, p.out.MovesVIP = operation, intent, intent.LastGoodVIP != ""
-	return true
-}
-
-// editInvalid tells a fault in what was edited from one in another input, which must not bar the way back.
-func (p *planner) editInvalid(state *State) bool {
-	elsewhere := []string{v1alpha1.ConditionSecretsValid, v1alpha1.ConditionDPUClusterValid}
-	if p.bridge.Spec.OCPReleaseImage == state.Release.Image {
-		elsewhere = append(elsewhere, v1alpha1.ConditionBlueFieldImageResolved)
-	}
-	return slices.ContainsFunc(p.out.Problems, func(problem *resource.Problem) bool { return !slices.Contains(elsewhere, problem.Condition) })
-}
-
-// specDiffers catches the edits that are too invalid to count as changes.
-func (p *planner) specDiffers(state *State) bool {
-	return p.bridge.Spec.OCPReleaseImage != state.Release.Image || p.desired.VIP != state.VIP
-}
-
 const keptConfirmations = 32
-
-const pausedClause = "is paused by its spec.pausedUntil, as it is during a backup"
-
-// holdChange says why a valid change has to wait.
-func (p *planner) holdChange(state *State) *resource.Problem {
-	switch blocker, _ := p.cluster.Blocker(); {
-	case len(p.hostedNodes) > 0:
-		return p.unconfirmed("the joined Nodes", p.hostedNodes)
-	case len(p.dpus) > 0:
-		return p.unconfirmed("the DPUs", p.dpus)
-	case p.cluster.Paused():
-		return p.held(pausedClause)
-	case !p.cluster.Available():
-		return p.held("is not available: " + p.cluster.WhyUnavailable() + catalogAdvice(p.cluster))
-	case p.cluster.Degraded() != "":
-		return p.held("reports " + p.cluster.Degraded() + catalogAdvice(p.cluster))
-	case blocker != "" && !state.Upgrading:
-		// During an upgrade the blocker is about the target, and another target may be the cure.
-		return p.held("reports " + blocker)
-	}
-	return nil
-}
-
-func (p *planner) held(why string) *resource.Problem {
-	return transient("", v1alpha1.ReasonUpdateHeld, "The request to %s is held, because %s %s. It is applied once that is over.", resource.Few(p.out.Changes), p.cluster, why)
-}
 
 // strandsNodes says that the VIP is to move, and that nobody has confirmed what that does to joined DPUs.
 func (s *Snapshot) strandsNodes(desired *State) bool {

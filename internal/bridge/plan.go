@@ -78,6 +78,7 @@ func (s *Snapshot) Plan() (*Plan, error) {
 		p.desired, p.out.Problems = s.desiredState()
 		p.out.Boot = p.planBoot()
 		p.choose()
+		p.applyGates()
 		p.warn()
 	}
 	p.summarize()

@@ -19,6 +19,7 @@ import (
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/hosted"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/hypershift"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/metallb"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/registry"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/resource"
 )
 
@@ -33,7 +34,10 @@ type Loader struct {
 	// DryRuns, if set, is asked whether a CRD has gained a field that it once pruned.
 	DryRuns    client.Writer
 	Hosted     *hosted.Clients
+	Registries *registry.Client
 	Namespaces resource.Namespaces
+	// StrictTenancy says that what is not allowed in so many words is forbidden.
+	StrictTenancy bool
 }
 
 // Snapshot is a bridge and its surroundings at one moment.
@@ -72,6 +76,10 @@ type Snapshot struct {
 
 	// boot is nil for a bridge that has nothing to do with boot templates.
 	boot *bootInputs
+
+	images  imageInputs
+	tenancy tenancyInputs
+	gates   gateInputs
 }
 
 // Load reads all that a plan needs.
@@ -92,9 +100,12 @@ func (l Loader) Load(ctx context.Context, bridge *v1alpha1.DPFHCPBridge) (*Snaps
 	if resource.Terminating(bridge) {
 		load.get(resource.Ref[corev1.Secret](s.namedKubeconfig()), namespaceRef(bridge.Namespace))
 	} else if s.objects.Err() == nil {
+		load.loadImages()
 		desired, _ := s.desiredState()
 		load.namedObjects(desired)
 		load.surroundings(desired)
+		load.loadTenancy(desired)
+		load.loadGates(desired)
 		if mayHaveTemplates(bridge, s.state) && s.objects.Err() == nil {
 			s.boot = load.bootInputs()
 		}

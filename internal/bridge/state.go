@@ -75,15 +75,10 @@ type State struct {
 	// BootTemplates says that some may have been published, and so have to be looked for once the spec asks for none.
 	BootTemplates bool `json:"bootTemplates,omitempty"`
 
+	GateState
+
 	// Pruned lists the fields, as "Kind path", that the installed CRDs have dropped.
 	Pruned []string `json:"pruned,omitempty"`
-}
-
-// Release is an OpenShift release and the BlueField image that goes with it.
-type Release struct {
-	Image          string `json:"image"`
-	Version        string `json:"version"`
-	BlueFieldImage string `json:"blueFieldImage"`
 }
 
 // Secret is a Secret that the HostedCluster refers to.

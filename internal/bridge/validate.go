@@ -2,7 +2,6 @@ package bridge
 
 import (
 	"cmp"
-	"errors"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -81,34 +80,6 @@ func (p *planner) checkKubeconfigFree() {
 			"%s already has a kubeconfig in %s, which %s. Use another DPUCluster, or remove that Secret if its cluster is gone.",
 			resource.Describe(p.dpuCluster), resource.Describe(secret), whose(secret)))
 	}
-}
-
-func (s *Snapshot) desiredRelease() (Release, *resource.Problem) {
-	image := s.bridge.Spec.OCPReleaseImage
-	resolved, problem := s.resolve(image)
-	if state := s.state; problem != nil && state != nil && state.Upgrading && image == state.NodePoolRelease.Image && image != state.Release.Image {
-		// The way back from a bad upgrade stays open, whatever has become of the map.
-		return state.NodePoolRelease, nil
-	}
-	return resolved, problem
-}
-
-func (s *Snapshot) resolve(image string) (Release, *resource.Problem) {
-	const condition = v1alpha1.ConditionBlueFieldImageResolved
-	name := resource.Name[corev1.ConfigMap](s.namespaces.ImageMap())
-	imageMap := resource.Lookup[corev1.ConfigMap](&s.objects, s.namespaces.ImageMap())
-	if imageMap == nil {
-		return Release{}, blocked(condition, v1alpha1.ReasonImageMapNotFound,
-			"%s does not exist. Create it, with each OpenShift version as a key and its BlueField image as the value.", name)
-	}
-	target, err := release.Resolve(image, imageMap.Data)
-	switch {
-	case errors.Is(err, release.ErrMalformed):
-		return Release{}, blocked(condition, v1alpha1.ReasonImageMapMalformed, "%s: %s", name, err)
-	case err != nil:
-		return Release{}, blocked(condition, v1alpha1.ReasonReleaseUnknown, "%s: %s", name, err)
-	}
-	return Release{Image: image, Version: target.Version, BlueFieldImage: target.BlueFieldImage}, nil
 }
 
 // checkArchitecture refuses a release that no DPU can run. architecture is from its tag or from HyperShift, or "" if neither says.

@@ -44,6 +44,7 @@ func (s *Session) loader(ctx context.Context, reader client.Reader) bridge.Loade
 	return bridge.Loader{
 		Reader: reader, Lists: reader, DryRuns: client.NewDryRunClient(s.client),
 		Hosted: hosted.NewClients(hosted.ModeKubeconfig), Namespaces: s.operator(ctx).namespaces,
+		Registries: s.operator(ctx).registries, StrictTenancy: s.operator(ctx).strictTenancy,
 	}
 }
 

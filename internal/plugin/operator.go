@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/plugin/view"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/registry"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/resource"
 )
 
@@ -26,9 +27,11 @@ var (
 // operator is what the chart's Deployment tells of the operator.
 type operator struct {
 	// deployment is nil if none was found, and err says whether that is for sure.
-	deployment *appsv1.Deployment
-	err        error
-	namespaces resource.Namespaces
+	deployment    *appsv1.Deployment
+	err           error
+	namespaces    resource.Namespaces
+	strictTenancy bool
+	registries    *registry.Client
 	// features says which of the kinds' flags it has.
 	features map[string]*bool
 }
@@ -81,6 +84,7 @@ func (o *operator) read(deployment *appsv1.Deployment) {
 	flags.StringVar(&o.namespaces.Own, "namespace", deployment.Namespace, "")
 	flags.StringVar(&o.namespaces.MetalLB, "metallb-namespace", o.namespaces.MetalLB, "")
 	flags.StringVar(&o.namespaces.DPF, "dpf-namespace", o.namespaces.DPF, "")
+	flags.BoolVar(&o.strictTenancy, "strict-tenancy", false, "")
 	for name, on := range o.features {
 		flags.BoolVar(on, name, false, "")
 	}

@@ -73,6 +73,8 @@ func Setup(c *controller) {
 		}
 	})
 	watchBootInputs(c)
+	watchTenancy(c)
+	watchGates(c)
 	c.Beside = newApprovals(c).run
 }
 
@@ -88,7 +90,7 @@ func references(object *v1alpha1.DPFHCPBridge, namespaces resource.Namespaces) [
 		secret(local(spec.PullSecretRef.Name)), secret(local(spec.SSHKeySecretRef.Name)),
 	}
 
-	names = append(names, bootReferences(object)...)
+	names = slices.Concat(names, bootReferences(object), tenancyReferences(object), gateReferences(object))
 
 	state, _ := bridge.ReadState(object)
 	if state != nil {
