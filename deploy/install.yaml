@@ -8,7 +8,7 @@ metadata:
   namespace: "dpf-hcp-bridge-system"
   labels:
     app.kubernetes.io/name: dpf-hcp-bridge
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: 0.2.0
 spec:
   podSelector:
     matchLabels:
@@ -33,7 +33,7 @@ metadata:
   namespace: "dpf-hcp-bridge-system"
   labels:
     app.kubernetes.io/name: dpf-hcp-bridge
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: 0.2.0
 spec:
   # Neither a single replica nor an unhealthy one may block the drain of a node.
   maxUnavailable: 1
@@ -52,7 +52,7 @@ metadata:
   namespace: "dpf-hcp-bridge-system"
   labels:
     app.kubernetes.io/name: dpf-hcp-bridge
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: 0.2.0
   annotations:
     dpfhcp.io/holds-image-map: "false"
 ---
@@ -64,7 +64,7 @@ metadata:
   namespace: "dpf-hcp-bridge-system"
   labels:
     app.kubernetes.io/name: dpf-hcp-bridge
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: 0.2.0
 spec:
   accessModes: [ReadWriteOnce]
   resources:
@@ -78,7 +78,7 @@ metadata:
   name: dpf-hcp-bridge
   labels:
     app.kubernetes.io/name: dpf-hcp-bridge
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: 0.2.0
 rules:
   - apiGroups: [dpfhcp.io]
     resources: [dpfhcpbridges]
@@ -107,7 +107,7 @@ rules:
     verbs: [list, watch]
   # Used only in MetalLB's namespace, but a Role there would fail the install until it exists.
   - apiGroups: [metallb.io]
-    resources: [ipaddresspools, l2advertisements]
+    resources: [ipaddresspools, l2advertisements, bgpadvertisements]
     verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [""]
     resources: [secrets, configmaps]
@@ -134,7 +134,7 @@ metadata:
   name: dpf-hcp-bridge-viewer
   labels:
     app.kubernetes.io/name: dpf-hcp-bridge
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: 0.2.0
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
   - apiGroups: [dpfhcp.io]
@@ -150,7 +150,7 @@ metadata:
   name: dpf-hcp-bridge-editor
   labels:
     app.kubernetes.io/name: dpf-hcp-bridge
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: 0.2.0
 rules:
   - apiGroups: [dpfhcp.io]
     resources: ["dpfhcpbridges","dpuprofiles","dpuhosts"]
@@ -164,7 +164,7 @@ metadata:
   name: dpf-hcp-bridge
   labels:
     app.kubernetes.io/name: dpf-hcp-bridge
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: 0.2.0
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
@@ -182,7 +182,7 @@ metadata:
   namespace: "dpf-hcp-bridge-system"
   labels:
     app.kubernetes.io/name: dpf-hcp-bridge
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: 0.2.0
 rules:
   # Claims and leader election.
   - apiGroups: [coordination.k8s.io]
@@ -197,7 +197,7 @@ metadata:
   namespace: "dpf-hcp-bridge-system"
   labels:
     app.kubernetes.io/name: dpf-hcp-bridge
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: 0.2.0
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
@@ -234,7 +234,7 @@ metadata:
   namespace: "dpf-hcp-bridge-system"
   labels:
     app.kubernetes.io/name: dpf-hcp-bridge
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: 0.2.0
 spec:
   selector:
     app.kubernetes.io/name: dpf-hcp-bridge
@@ -251,7 +251,7 @@ metadata:
   namespace: "dpf-hcp-bridge-system"
   labels:
     app.kubernetes.io/name: dpf-hcp-bridge
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: 0.2.0
 spec:
   replicas: 2
   # The old pods stop before the new ones start: a workflow that two releases have run in turn may replay on neither.
@@ -352,7 +352,7 @@ metadata:
   namespace: "dpf-hcp-bridge-system"
   labels:
     app.kubernetes.io/name: dpf-hcp-bridge
-    app.kubernetes.io/version: "0.2.0"
+    app.kubernetes.io/version: 0.2.0
 spec:
   # SQLite takes one writer.
   replicas: 1

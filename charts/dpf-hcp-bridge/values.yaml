@@ -20,6 +20,25 @@ imageMap:
   # OpenShift version -> BlueField image, such as "4.19.0": registry.example.com/bluefield:4.19.0
   entries: {}
 
+blueField:
+  # Where to look up a version that the image map lacks, as REPOSITORY:VERSION, such as
+  # registry.example.com/bluefield-rhcos. While it is empty, the controller contacts no registry.
+  repository: ""
+
+trustedCA:
+  # A ConfigMap in the release's namespace with CAs for the controller to trust beside the public ones.
+  # It is read when a pod starts.
+  configMap: ""
+  key: ca-bundle.crt
+
+# Allow no claim outside a resource's own namespace, unless an annotation dpfhcp.io/allowed-* does.
+strictTenancy: false
+
+deletionProtection:
+  policy:
+    # Refuse to delete the namespace or HostedCluster of a resource with spec.deletionProtection.
+    enabled: true
+
 crds:
   # They are upgraded with the chart, and stay when it is uninstalled.
   install: true
@@ -110,6 +129,13 @@ affinity: {}
 # More flags for "dpf-hcp-bridge run", and more variables, such as HTTPS_PROXY and NO_PROXY.
 extraArgs: []
 extraEnv: []
+# As in a pod, for the controller.
+extraVolumes: []
+extraVolumeMounts: []
+
+# For every object of the chart, and its pods. The chart's own keys win.
+commonLabels: {}
+commonAnnotations: {}
 
 monitoring:
   # These two need the Prometheus Operator's CRDs.

@@ -9,6 +9,20 @@ app.kubernetes.io/name: {{ include "bridge.name" . }}
 app.kubernetes.io/version: {{ .Chart.AppVersion | replace "+" "_" | quote }}
 {{- end }}
 
+{{/*
+An object's labels and annotations: the chart's, its own, and then the common ones.
+Takes (dict "root" $), and optionally "labels" and "annotations".
+*/}}
+{{- define "bridge.metadata" -}}
+{{- $values := .root.Values -}}
+labels:
+  {{- mergeOverwrite dict (default dict $values.commonLabels) (default dict .labels) (include "bridge.labels" .root | fromYaml) | toYaml | nindent 2 }}
+{{- with mergeOverwrite dict (default dict $values.commonAnnotations) (default dict .annotations) }}
+annotations:
+  {{- toYaml . | nindent 2 }}
+{{- end }}
+{{- end }}
+
 {{/* Takes the component: controller or temporal. */}}
 {{- define "bridge.selector" -}}
 app.kubernetes.io/name: {{ include "bridge.name" . }}
@@ -33,8 +47,8 @@ imagePullPolicy: {{ $image.pullPolicy }}
 {{- define "bridge.podMetadata" -}}
 {{- $values := (first .).Values -}}
 labels:
-  {{- merge (include "bridge.selector" (last .) | fromYaml) $values.podLabels | toYaml | nindent 2 }}
-{{- with $values.podAnnotations }}
+  {{- mergeOverwrite dict (default dict $values.commonLabels) (default dict $values.podLabels) (include "bridge.selector" (last .) | fromYaml) | toYaml | nindent 2 }}
+{{- with mergeOverwrite dict (default dict $values.commonAnnotations) (default dict $values.podAnnotations) }}
 annotations:
   {{- toYaml . | nindent 2 }}
 {{- end }}

@@ -5,6 +5,6 @@
 {{- /* Deleting a CRD would delete every bridge, and so every hosted cluster. */}}
 {{- $keep := dict "helm.sh/resource-policy" "keep" "argocd.argoproj.io/sync-options" "Delete=false,Prune=false" }}
 ---
-{{ merge $crd (dict "metadata" (dict "annotations" $keep)) | toYaml }}
+{{ merge $crd (dict "metadata" (include "bridge.metadata" (dict "root" $ "annotations" $keep) | fromYaml)) | toYaml }}
 {{- end }}
 {{- end }}

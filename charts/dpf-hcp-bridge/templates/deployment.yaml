@@ -4,6 +4,8 @@
 {{- $secure := or $tls.enabled $tls.serverName $tls.caSecret $tls.clientCertSecret $temporal.apiKey.secret }}
 {{- $mounted := or $tls.caSecret $tls.clientCertSecret $temporal.apiKey.secret }}
 {{- $dir := "/var/run/secrets/temporal" }}
+{{- $trustedCA := (.Values.trustedCA).configMap }}
+{{- $caDir := "/var/run/trusted-ca" }}
 {{- if and $secure (not $temporal.address) }}
 {{- fail "temporal.tls and temporal.apiKey are for your own Temporal: set temporal.address too" }}
 {{- end -}}
@@ -12,8 +14,7 @@ kind: Deployment
 metadata:
   name: {{ $name }}
   namespace: {{ .Release.Namespace | quote }}
-  labels:
-    {{- include "bridge.labels" . | nindent 4 }}
+  {{- include "bridge.metadata" (dict "root" .) | nindent 2 }}
 spec:
   replicas: {{ .Values.replicas }}
   # The old pods stop before the new ones start: a workflow that two releases have run in turn may replay on neither.
@@ -65,6 +66,12 @@ spec:
             {{- if .Values.provisioning.enabled }}
             - --provisioning
             {{- end }}
+            {{- with (.Values.blueField).repository }}
+            - {{ print "--bluefield-repository=" . | quote }}
+            {{- end }}
+            {{- if .Values.strictTenancy }}
+            - --strict-tenancy
+            {{- end }}
             {{- range .Values.extraArgs }}
             - {{ quote . }}
             {{- end }}
@@ -99,6 +106,11 @@ spec:
             - name: TEMPORAL_API_KEY_FILE
               value: {{ $dir }}/api-key
             {{- end }}
+            {{- if $trustedCA }}
+            # Go reads this folder as well as the image's own bundle.
+            - name: SSL_CERT_DIR
+              value: {{ $caDir }}
+            {{- end }}
             {{- with .Values.extraEnv }}
             {{- toYaml . | nindent 12 }}
             {{- end }}
@@ -118,10 +130,21 @@ spec:
             {{- toYaml .Values.resources | nindent 12 }}
           terminationMessagePolicy: FallbackToLogsOnError
           {{- include "bridge.containerSecurity" . | nindent 10 }}
-      {{- if $mounted }}
+          {{- if or $mounted $trustedCA .Values.extraVolumeMounts }}
           volumeMounts:
+            {{- if $mounted }}
             - {name: temporal, mountPath: {{ $dir }}, readOnly: true}
+            {{- end }}
+            {{- if $trustedCA }}
+            - {name: trusted-ca, mountPath: {{ $caDir }}, readOnly: true}
+            {{- end }}
+            {{- with .Values.extraVolumeMounts }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
+          {{- end }}
+      {{- if or $mounted $trustedCA .Values.extraVolumes }}
       volumes:
+        {{- if $mounted }}
         - name: temporal
           projected:
             sources:
@@ -144,6 +167,17 @@ spec:
                   items:
                     - {key: {{ quote $temporal.apiKey.key }}, path: api-key}
               {{- end }}
+        {{- end }}
+        {{- with $trustedCA }}
+        - name: trusted-ca
+          configMap:
+            name: {{ quote . }}
+            items:
+              - {key: {{ $.Values.trustedCA.key | default "ca-bundle.crt" | quote }}, path: ca-bundle.crt}
+        {{- end }}
+        {{- with .Values.extraVolumes }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
       {{- end }}
 {{- if .Values.podDisruptionBudget.enabled }}
 ---
@@ -152,8 +186,7 @@ kind: PodDisruptionBudget
 metadata:
   name: {{ $name }}
   namespace: {{ .Release.Namespace | quote }}
-  labels:
-    {{- include "bridge.labels" . | nindent 4 }}
+  {{- include "bridge.metadata" (dict "root" .) | nindent 2 }}
 spec:
   # Neither a single replica nor an unhealthy one may block the drain of a node.
   maxUnavailable: 1

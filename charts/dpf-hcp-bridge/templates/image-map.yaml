@@ -29,11 +29,8 @@ kind: ConfigMap
 metadata:
   name: ocp-bluefield-images
   namespace: {{ .Release.Namespace | quote }}
-  labels:
-    {{- include "bridge.labels" . | nindent 4 }}
-  annotations:
-    helm.sh/resource-policy: keep
-    dpfhcp.io/chart-entries: {{ keys $entries | sortAlpha | join "," | quote }}
+  {{- $annotations := dict "helm.sh/resource-policy" "keep" "dpfhcp.io/chart-entries" (keys $entries | sortAlpha | join ",") }}
+  {{- include "bridge.metadata" (dict "root" . "annotations" $annotations) | nindent 2 }}
 {{- with $entries }}
 data:
   {{- toYaml . | nindent 2 }}

@@ -1,13 +1,11 @@
 {{- $name := include "bridge.name" . }}
-{{- $labels := include "bridge.labels" . | fromYaml }}
 {{- $monitoring := .Values.monitoring -}}
 apiVersion: v1
 kind: Service
 metadata:
   name: {{ $name }}
   namespace: {{ .Release.Namespace | quote }}
-  labels:
-    {{- merge (include "bridge.selector" "controller" | fromYaml) $labels | toYaml | nindent 4 }}
+  {{- include "bridge.metadata" (dict "root" . "labels" (include "bridge.selector" "controller" | fromYaml)) | nindent 2 }}
 spec:
   selector:
     {{- include "bridge.selector" "controller" | nindent 4 }}
@@ -20,8 +18,7 @@ kind: ServiceMonitor
 metadata:
   name: {{ $name }}
   namespace: {{ .Release.Namespace | quote }}
-  labels:
-    {{- merge dict $labels $monitoring.serviceMonitor.labels | toYaml | nindent 4 }}
+  {{- include "bridge.metadata" (dict "root" . "labels" $monitoring.serviceMonitor.labels) | nindent 2 }}
 spec:
   selector:
     matchLabels:
@@ -37,8 +34,7 @@ kind: PrometheusRule
 metadata:
   name: {{ $name }}
   namespace: {{ .Release.Namespace | quote }}
-  labels:
-    {{- merge dict $labels $monitoring.alerts.labels | toYaml | nindent 4 }}
+  {{- include "bridge.metadata" (dict "root" . "labels" $monitoring.alerts.labels) | nindent 2 }}
 spec:
   {{- .Files.Get "files/alerts.yaml" | trim | nindent 2 }}
 {{- end }}
@@ -49,8 +45,7 @@ kind: ConfigMap
 metadata:
   name: {{ $name }}-dashboard
   namespace: {{ .Release.Namespace | quote }}
-  labels:
-    {{- merge dict $labels $monitoring.dashboard.labels | toYaml | nindent 4 }}
+  {{- include "bridge.metadata" (dict "root" . "labels" $monitoring.dashboard.labels) | nindent 2 }}
 data:
   dpf-hcp-bridge.json: |
     {{- .Files.Get "files/dashboard.json" | trim | nindent 4 }}

@@ -7,10 +7,7 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
   name: {{ $name }}
-  labels:
-    {{- include "bridge.labels" . | nindent 4 }}
-  annotations:
-    {{- toYaml $keep | nindent 4 }}
+  {{- include "bridge.metadata" (dict "root" . "annotations" $keep) | nindent 2 }}
 spec:
   failurePolicy: Fail
   matchConstraints:
@@ -40,10 +37,7 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata:
   name: {{ $name }}
-  labels:
-    {{- include "bridge.labels" . | nindent 4 }}
-  annotations:
-    {{- toYaml $keep | nindent 4 }}
+  {{- include "bridge.metadata" (dict "root" . "annotations" $keep) | nindent 2 }}
 spec:
   policyName: {{ $name }}
   validationActions: [Deny]

@@ -4,8 +4,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: {{ $name }}-provisioning
-  labels:
-    {{- include "bridge.labels" . | nindent 4 }}
+  {{- include "bridge.metadata" (dict "root" .) | nindent 2 }}
 rules:
   - apiGroups: [dpfhcp.io]
     resources: [dpuprofiles, dpuhosts]
@@ -41,8 +40,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
   name: {{ $name }}-provisioning
-  labels:
-    {{- include "bridge.labels" . | nindent 4 }}
+  {{- include "bridge.metadata" (dict "root" .) | nindent 2 }}
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole

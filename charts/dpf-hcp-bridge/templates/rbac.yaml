@@ -4,17 +4,13 @@ kind: ServiceAccount
 metadata:
   name: {{ $name }}
   namespace: {{ .Release.Namespace | quote }}
-  labels:
-    {{- include "bridge.labels" . | nindent 4 }}
-  annotations:
-    dpfhcp.io/holds-image-map: {{ include "bridge.holdsImageMap" . | quote }}
+  {{- include "bridge.metadata" (dict "root" . "annotations" (dict "dpfhcp.io/holds-image-map" (include "bridge.holdsImageMap" .))) | nindent 2 }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: {{ $name }}
-  labels:
-    {{- include "bridge.labels" . | nindent 4 }}
+  {{- include "bridge.metadata" (dict "root" .) | nindent 2 }}
 rules:
   - apiGroups: [dpfhcp.io]
     resources: [dpfhcpbridges]
@@ -43,7 +39,7 @@ rules:
     verbs: [list, watch]
   # Used only in MetalLB's namespace, but a Role there would fail the install until it exists.
   - apiGroups: [metallb.io]
-    resources: [ipaddresspools, l2advertisements]
+    resources: [ipaddresspools, l2advertisements, bgpadvertisements]
     verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [""]
     resources: [secrets, configmaps]
@@ -67,8 +63,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
   name: {{ $name }}
-  labels:
-    {{- include "bridge.labels" . | nindent 4 }}
+  {{- include "bridge.metadata" (dict "root" .) | nindent 2 }}
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
@@ -83,8 +78,7 @@ kind: Role
 metadata:
   name: {{ $name }}
   namespace: {{ .Release.Namespace | quote }}
-  labels:
-    {{- include "bridge.labels" . | nindent 4 }}
+  {{- include "bridge.metadata" (dict "root" .) | nindent 2 }}
 rules:
   # Claims and leader election.
   - apiGroups: [coordination.k8s.io]
@@ -96,8 +90,7 @@ kind: RoleBinding
 metadata:
   name: {{ $name }}
   namespace: {{ .Release.Namespace | quote }}
-  labels:
-    {{- include "bridge.labels" . | nindent 4 }}
+  {{- include "bridge.metadata" (dict "root" .) | nindent 2 }}
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role

@@ -6,8 +6,7 @@ kind: Deployment
 metadata:
   name: {{ $name }}
   namespace: {{ .Release.Namespace | quote }}
-  labels:
-    {{- include "bridge.labels" . | nindent 4 }}
+  {{- include "bridge.metadata" (dict "root" .) | nindent 2 }}
 spec:
   # SQLite takes one writer.
   replicas: 1
@@ -91,8 +90,7 @@ kind: Service
 metadata:
   name: {{ $name }}
   namespace: {{ .Release.Namespace | quote }}
-  labels:
-    {{- include "bridge.labels" . | nindent 4 }}
+  {{- include "bridge.metadata" (dict "root" .) | nindent 2 }}
 spec:
   selector:
     {{- include "bridge.selector" "temporal" | nindent 4 }}
@@ -106,8 +104,7 @@ kind: PersistentVolumeClaim
 metadata:
   name: {{ $name }}
   namespace: {{ .Release.Namespace | quote }}
-  labels:
-    {{- include "bridge.labels" . | nindent 4 }}
+  {{- include "bridge.metadata" (dict "root" .) | nindent 2 }}
 spec:
   accessModes: [ReadWriteOnce]
   {{- with $bundled.persistence.storageClass }}
@@ -124,8 +121,7 @@ kind: NetworkPolicy
 metadata:
   name: {{ $name }}
   namespace: {{ .Release.Namespace | quote }}
-  labels:
-    {{- include "bridge.labels" . | nindent 4 }}
+  {{- include "bridge.metadata" (dict "root" .) | nindent 2 }}
 spec:
   podSelector:
     matchLabels:

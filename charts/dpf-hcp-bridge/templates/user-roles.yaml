@@ -3,9 +3,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: {{ include "bridge.name" . }}-viewer
-  labels:
-    {{- include "bridge.labels" . | nindent 4 }}
-    rbac.authorization.k8s.io/aggregate-to-view: "true"
+  {{- include "bridge.metadata" (dict "root" . "labels" (dict "rbac.authorization.k8s.io/aggregate-to-view" "true")) | nindent 2 }}
 rules:
   - apiGroups: [dpfhcp.io]
     resources: {{ toJson $resources }}
@@ -17,8 +15,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: {{ include "bridge.name" . }}-editor
-  labels:
-    {{- include "bridge.labels" . | nindent 4 }}
+  {{- include "bridge.metadata" (dict "root" .) | nindent 2 }}
 rules:
   - apiGroups: [dpfhcp.io]
     resources: {{ toJson $resources }}
