@@ -107,10 +107,11 @@ func (p *planner) checkFree(ref client.Object) bool {
 // NameTaken tells of someone else's object that stands where ours should.
 func NameTaken(object client.Object) *resource.Problem {
 	condition := map[string]string{
-		"ConfigMap":       v1alpha1.ConditionBlueFieldImageResolved,
-		"Secret":          v1alpha1.ConditionSecretsValid,
-		"IPAddressPool":   v1alpha1.ConditionMetalLBConfigured,
-		"L2Advertisement": v1alpha1.ConditionMetalLBConfigured,
+		"ConfigMap":        v1alpha1.ConditionBlueFieldImageResolved,
+		"Secret":           v1alpha1.ConditionSecretsValid,
+		"IPAddressPool":    v1alpha1.ConditionMetalLBConfigured,
+		"L2Advertisement":  v1alpha1.ConditionMetalLBConfigured,
+		"BGPAdvertisement": v1alpha1.ConditionMetalLBConfigured,
 	}[resource.KindOf(object).Kind]
 	return blocked(cmp.Or(condition, clusterCondition), v1alpha1.ReasonNameTaken,
 		"%s %s, so it is left alone, but the bridge needs its name. Delete it if nothing uses it, or put its dpfhcp.io labels back if they were removed.",

@@ -47,6 +47,8 @@ type Plan struct {
 	MovesVIP bool
 	// Boot is nil for a bridge that has nothing to do with boot templates.
 	Boot *BootPlan
+	// LookUp is set if a registry has to be asked before the operation can start.
+	LookUp *LookUp
 
 	generation int64
 	status     v1alpha1.DPFHCPBridgeStatus
@@ -78,6 +80,7 @@ func (s *Snapshot) Plan() (*Plan, error) {
 		p.desired, p.out.Problems = s.desiredState()
 		p.out.Boot = p.planBoot()
 		p.choose()
+		p.planLookUp()
 		p.applyGates()
 		p.warn()
 	}

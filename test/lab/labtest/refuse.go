@@ -26,7 +26,7 @@ spec:
     resourceRules:
       - apiGroups: ["", coordination.k8s.io, metallb.io, hypershift.openshift.io, provisioning.dpu.nvidia.com]
         apiVersions: ["*"]
-        resources: [secrets, configmaps, leases, ipaddresspools, l2advertisements, hostedclusters, nodepools, dpuclusters]
+        resources: [secrets, configmaps, leases, ipaddresspools, l2advertisements, bgpadvertisements, hostedclusters, nodepools, dpuclusters]
         operations: [CREATE, UPDATE, DELETE]
   matchConditions:
     - {name: product, expression: 'request.userInfo.username == "%[2]s" || has(request.name) && request.name == "probe"'}
