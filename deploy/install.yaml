@@ -81,10 +81,10 @@ metadata:
     app.kubernetes.io/version: 0.2.0
 rules:
   - apiGroups: [dpfhcp.io]
-    resources: [dpfhcpbridges]
+    resources: [dpfhcpbridges, upgradepolicies]
     verbs: [get, list, watch, patch]
   - apiGroups: [dpfhcp.io]
-    resources: [dpfhcpbridges/status]
+    resources: [dpfhcpbridges/status, upgradepolicies/status]
     verbs: [update, patch]
   - apiGroups: [hypershift.openshift.io]
     resources: [hostedclusters, nodepools]
@@ -109,6 +109,10 @@ rules:
   - apiGroups: [metallb.io]
     resources: [ipaddresspools, l2advertisements, bgpadvertisements]
     verbs: [get, list, watch, create, patch, delete]
+  # To check the peers and community aliases that a bridge's advertisement names.
+  - apiGroups: [metallb.io]
+    resources: [bgppeers, communities]
+    verbs: [list, watch]
   - apiGroups: [""]
     resources: [secrets, configmaps]
     verbs: [get, list, watch, create, patch, delete]
@@ -138,12 +142,13 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
   - apiGroups: [dpfhcp.io]
-    resources: ["dpfhcpbridges","dpuprofiles","dpuhosts"]
+    resources: ["dpfhcpbridges","dpuprofiles","dpuhosts","upgradepolicies"]
     verbs: [get, list, watch]
 ---
 # Source: dpf-hcp-bridge/templates/user-roles.yaml
 # Not aggregated to edit or admin: a bridge reaches beyond its namespace, to a DPUCluster and to
 # MetalLB, so owning a namespace must not be enough to create one.
+# It has no UpgradePolicies: whoever edits a bridge must not be able to lift its gate.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:

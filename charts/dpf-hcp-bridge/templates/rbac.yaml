@@ -13,10 +13,10 @@ metadata:
   {{- include "bridge.metadata" (dict "root" .) | nindent 2 }}
 rules:
   - apiGroups: [dpfhcp.io]
-    resources: [dpfhcpbridges]
+    resources: [dpfhcpbridges, upgradepolicies]
     verbs: [get, list, watch, patch]
   - apiGroups: [dpfhcp.io]
-    resources: [dpfhcpbridges/status]
+    resources: [dpfhcpbridges/status, upgradepolicies/status]
     verbs: [update, patch]
   - apiGroups: [hypershift.openshift.io]
     resources: [hostedclusters, nodepools]
@@ -41,6 +41,10 @@ rules:
   - apiGroups: [metallb.io]
     resources: [ipaddresspools, l2advertisements, bgpadvertisements]
     verbs: [get, list, watch, create, patch, delete]
+  # To check the peers and community aliases that a bridge's advertisement names.
+  - apiGroups: [metallb.io]
+    resources: [bgppeers, communities]
+    verbs: [list, watch]
   - apiGroups: [""]
     resources: [secrets, configmaps]
     verbs: [get, list, watch, create, patch, delete]
