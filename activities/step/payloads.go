@@ -88,6 +88,8 @@ type Plan struct {
 	Recorded bool `json:"recorded,omitempty"`
 	// Skip names the steps that do not apply.
 	Skip []string `json:"skip,omitempty"`
+	// Subject names, in the Temporal UI, the part that the operation is about.
+	Subject string `json:"subject,omitempty"`
 	// RecheckAfter asks for another observation, if no signal comes first.
 	RecheckAfter time.Duration `json:"recheckAfter,omitempty"`
 
