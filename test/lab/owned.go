@@ -23,6 +23,7 @@ var ownedKinds = []schema.GroupVersionKind{
 	hyperv1.GroupVersion.WithKind("NodePool"),
 	metallbv1.GroupVersion.WithKind("IPAddressPool"),
 	metallbv1.GroupVersion.WithKind("L2Advertisement"),
+	metallbv1.GroupVersion.WithKind("BGPAdvertisement"),
 	corev1.SchemeGroupVersion.WithKind("Secret"),
 	corev1.SchemeGroupVersion.WithKind("ConfigMap"),
 	coordinationv1.SchemeGroupVersion.WithKind("Lease"),
