@@ -160,12 +160,12 @@ go_tool() {
   go build -o "$bin/$tool" "$package"
 }
 
-# metallb_controller builds the tool of hack/metallb, unless that version is there. Its health probe
-# listens on every interface and no flag turns it off, so that setting is changed in a scratch copy.
+# metallb_controller builds the tool of hack/metallb, unless that version is there. Its health probe and its webhook
+# listen on every interface and no flag changes that, so a scratch copy turns the one off and keeps the other to loopback.
 metallb_controller() (
   target=$PWD/$bin/metallb-controller package=go.universe.tf/metallb/controller
   module=$(go -C hack/metallb list -m -f $'{{.Path}}\t{{.Version}}\t' "${package%/*}")
-  [[ $(go version -m "$target" 2>/dev/null) == *"$module"* ]] && exit
+  [[ $(go version -m "$target" 2>/dev/null) == *"$module"* ]] && grep -q LAB_WEBHOOK_PORT "$target" && exit
   echo "Building metallb-controller" >&2
   dir=$(mktemp -d)
   trap 'rm -rf "$dir"' EXIT
@@ -177,6 +177,12 @@ metallb_controller() (
     exit 1
   fi
   sed -i.orig 's/\(HealthProbeBindAddress:\).*/\1 "0",/; s/healthProbePort *=/_ =/' "vendor/$package/main.go"
+  server=vendor/${package%/*}/internal/k8s/k8s.go
+  sed -i.orig 's/Port: *9443,/Host: "127.0.0.1", Port: func() (port int) { fmt.Sscan(os.Getenv("LAB_WEBHOOK_PORT"), \&port); return port }(),/' "$server"
+  if ! grep -q LAB_WEBHOOK_PORT "$server"; then
+    echo "$server no longer sets the webhook's port to 9443: find how to keep it to loopback in hack/tools.sh." >&2
+    exit 1
+  fi
   go build -mod=vendor -o "$target" "$package"
 )
 
