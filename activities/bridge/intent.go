@@ -28,7 +28,7 @@ func gate(ctx context.Context, run *bridgeRun, tolerated string, then func(*scop
 			return step.Result{}, err
 		}
 	}
-	if !run.Observed(observation(run.Env, s.bridge, plan)) {
+	if !run.Observed(observation(run.Env, s.bridge, plan)) || plan.LookUp != nil {
 		return step.Superseded(), nil
 	}
 	if plan.Intent != nil || plan.Hold.Reason == tolerated {

@@ -14,6 +14,11 @@ type DPFHCPBridgeStatus struct {
 	// +optional
 	BlueFieldImage string `json:"blueFieldImage,omitempty"`
 
+	// ImageLookups are the newest answers from registries. They are asked only with --bluefield-repository.
+	// +optional
+	// +listType=atomic
+	ImageLookups []ImageLookup `json:"imageLookups,omitempty"`
+
 	// Endpoint is the URL of the hosted API.
 	// +optional
 	Endpoint string `json:"endpoint,omitempty"`
@@ -41,6 +46,35 @@ type DPFHCPBridgeStatus struct {
 	// CSRs reports the kubelet certificate requests that are not being approved.
 	// +optional
 	CSRs *CSRsStatus `json:"csrs,omitempty"`
+
+	// NextWindow is when the next maintenance window opens. It is unset while one is open.
+	// +optional
+	NextWindow *metav1.Time `json:"nextWindow,omitempty"`
+
+	// PendingRelease is the change for which the bridge needs a turn from an UpgradePolicy.
+	// +optional
+	PendingRelease *PendingRelease `json:"pendingRelease,omitempty"`
+}
+
+// PendingRelease is a change of release or BlueField image that has not begun.
+type PendingRelease struct {
+	// Image is the release's.
+	Image string `json:"image"`
+
+	// Version is the release's.
+	Version string `json:"version"`
+
+	// BlueFieldImage goes with it.
+	BlueFieldImage string `json:"blueFieldImage"`
+
+	// Policy names the UpgradePolicy.
+	Policy string `json:"policy"`
+
+	// Wave names the bridge's wave in it.
+	Wave string `json:"wave"`
+
+	// Eligible says that nothing but the turn holds the change.
+	Eligible bool `json:"eligible"`
 }
 
 // VersionStatus gives the OpenShift versions that are wanted and running.

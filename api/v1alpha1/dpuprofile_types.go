@@ -272,6 +272,10 @@ type DPUProfileStatus struct {
 	// Rollout is the rollout that is running, or else the last one.
 	// +optional
 	Rollout *RolloutStatus `json:"rollout,omitempty"`
+
+	// NextWindow is when the next maintenance window opens. It is unset while one is open.
+	// +optional
+	NextWindow *metav1.Time `json:"nextWindow,omitempty"`
 }
 
 // PublishedProfile names the objects, in DPF's namespace, of one revision of a profile.

@@ -82,6 +82,15 @@ spec:
                   rule: self.matches('^(([a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?[.])+[a-z]{2,63}|[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)$')
                 - message: baseDomain is immutable
                   rule: self == oldSelf
+              blueFieldImage:
+                description: BlueFieldImage is the DPUs' operating system image. It
+                  overrides the image map for this bridge, whatever the release.
+                maxLength: 512
+                type: string
+                x-kubernetes-validations:
+                - message: must be a pull-spec with either a tag or a sha256 digest,
+                    such as registry.example.com/bluefield-rhcos:4.19.0
+                  rule: self.matches('^[a-zA-Z0-9][-a-zA-Z0-9.]*(:[0-9]+)?(/[a-z0-9]+(([.]|__?|-+)[a-z0-9]+)*)+(:[a-zA-Z0-9_][-a-zA-Z0-9._]{0,127}|@sha256:[0-9a-f]{64})$')
               bootAdditions:
                 description: BootAdditions are files and units to add to the boot
                   template for dpuDeploymentRef.
@@ -268,6 +277,11 @@ spec:
                 - Delete
                 - Orphan
                 type: string
+              deletionProtection:
+                description: DeletionProtection holds a deletion, which then touches
+                  nothing, until this is unset or the annotation dpfhcp.io/confirm-delete
+                  is the resource's UID.
+                type: boolean
               disableDefaultCatalogSources:
                 description: |-
                   DisableDefaultCatalogSources turns off the hosted cluster's default OLM catalogs, which DPUs do not need.
@@ -350,6 +364,43 @@ spec:
                 - SingleReplica
                 - HighlyAvailable
                 type: string
+              maintenanceWindows:
+                description: MaintenanceWindows, if there are any, are the only times
+                  at which an upgrade or a disruptive update may begin.
+                items:
+                  description: MaintenanceWindow is a time that recurs.
+                  properties:
+                    duration:
+                      description: Duration is how long it stays open, such as 4h.
+                      maxLength: 32
+                      type: string
+                      x-kubernetes-validations:
+                      - message: duration must be a second or more, in h, m and s,
+                          such as 4h or 1h30m
+                        rule: self.matches('^([0-9]{1,5}([.][0-9]+)?(h|m|s|ms)){1,4}$')
+                          && duration(self) >= duration('1s')
+                    schedule:
+                      description: Schedule says, in cron's five fields, when the
+                        window opens.
+                      maxLength: 256
+                      type: string
+                      x-kubernetes-validations:
+                      - message: schedule must be cron's five fields (minute, hour,
+                          day of month, month, day of week), such as '0 22 * * sat';
+                          a zone goes in timeZone
+                        rule: self.matches('^\\s*(@[a-z]+|[^\\s=@]+(\\s+\\S+){4})\\s*$')
+                    timeZone:
+                      description: TimeZone is the schedule's, such as Europe/Berlin.
+                        The default is UTC.
+                      maxLength: 64
+                      type: string
+                  required:
+                  - duration
+                  - schedule
+                  type: object
+                maxItems: 16
+                type: array
+                x-kubernetes-list-type: atomic
               metalLBVirtualIP:
                 description: |-
                   MetalLBVirtualIP is the IPv4 or IPv6 address of the hosted API. It is required with, and only allowed with,
@@ -437,6 +488,10 @@ spec:
                 - message: ocpReleaseImage must be a pull-spec with a tag or a sha256
                     digest, such as registry.example.com/ocp-release:4.19.0-multi
                   rule: self.matches('^[a-zA-Z0-9][-a-zA-Z0-9._:]*(/[-a-z0-9._]+)+(:[a-zA-Z0-9_][-a-zA-Z0-9._]*(@sha256:[0-9a-f]{64})?|@sha256:[0-9a-f]{64})$')
+              paused:
+                description: Paused holds every operation but deletion. CSR approval,
+                  the kubeconfig's renewal and status go on.
+                type: boolean
               pullSecretRef:
                 description: |-
                   PullSecretRef names a Secret in the bridge's namespace with registry credentials under .dockerconfigjson.
@@ -731,6 +786,46 @@ spec:
                 - name
                 - namespace
                 type: object
+              imageLookups:
+                description: ImageLookups are the newest answers from registries.
+                  They are asked only with --bluefield-repository.
+                items:
+                  description: ImageLookup is what a registry said of an image.
+                  properties:
+                    architectures:
+                      description: Architectures are those that the release is built
+                        for.
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    image:
+                      description: 'Image is what was asked for: a BlueField image
+                        by tag, or a release by digest.'
+                      type: string
+                    message:
+                      description: Message then says how, at each mirror and at the
+                        source.
+                      type: string
+                    pinned:
+                      description: Pinned is the BlueField image by its digest.
+                      type: string
+                    reason:
+                      description: Reason is set if the look-up failed.
+                      type: string
+                    time:
+                      description: Time is when it was asked for.
+                      format: date-time
+                      type: string
+                    version:
+                      description: Version is the release's.
+                      type: string
+                  required:
+                  - image
+                  - time
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               kubeconfigExpires:
                 description: KubeconfigExpires is when the injected kubeconfig's certificate
                   runs out. HyperShift renews it 30 days before.
@@ -767,6 +862,11 @@ spec:
               lastHandledRetry:
                 description: LastHandledRetry echoes the annotation dpfhcp.io/retry
                   once it has been acted on.
+                type: string
+              nextWindow:
+                description: NextWindow is when the next maintenance window opens.
+                  It is unset while one is open.
+                format: date-time
                 type: string
               observedGeneration:
                 description: ObservedGeneration is the generation that this status
@@ -851,6 +951,37 @@ spec:
                     type: string
                 required:
                 - type
+                type: object
+              pendingRelease:
+                description: PendingRelease is the change for which the bridge needs
+                  a turn from an UpgradePolicy.
+                properties:
+                  blueFieldImage:
+                    description: BlueFieldImage goes with it.
+                    type: string
+                  eligible:
+                    description: Eligible says that nothing but the turn holds the
+                      change.
+                    type: boolean
+                  image:
+                    description: Image is the release's.
+                    type: string
+                  policy:
+                    description: Policy names the UpgradePolicy.
+                    type: string
+                  version:
+                    description: Version is the release's.
+                    type: string
+                  wave:
+                    description: Wave names the bridge's wave in it.
+                    type: string
+                required:
+                - blueFieldImage
+                - eligible
+                - image
+                - policy
+                - version
+                - wave
                 type: object
               phase:
                 description: Phase sums up the conditions in one word, for people.

@@ -306,6 +306,11 @@ spec:
                 maxItems: 50
                 type: array
                 x-kubernetes-list-type: atomic
+              deletionProtection:
+                description: DeletionProtection holds a deletion, which then touches
+                  nothing, until this is unset or the annotation dpfhcp.io/confirm-delete
+                  is the resource's UID.
+                type: boolean
               dpuAnnotations:
                 additionalProperties:
                   type: string
@@ -335,6 +340,43 @@ spec:
                   A change reaches a host only with a rollout or a reprovision.
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
+              maintenanceWindows:
+                description: MaintenanceWindows, if there are any, are the only times
+                  at which a host's turn in a rollout may begin.
+                items:
+                  description: MaintenanceWindow is a time that recurs.
+                  properties:
+                    duration:
+                      description: Duration is how long it stays open, such as 4h.
+                      maxLength: 32
+                      type: string
+                      x-kubernetes-validations:
+                      - message: duration must be a second or more, in h, m and s,
+                          such as 4h or 1h30m
+                        rule: self.matches('^([0-9]{1,5}([.][0-9]+)?(h|m|s|ms)){1,4}$')
+                          && duration(self) >= duration('1s')
+                    schedule:
+                      description: Schedule says, in cron's five fields, when the
+                        window opens.
+                      maxLength: 256
+                      type: string
+                      x-kubernetes-validations:
+                      - message: schedule must be cron's five fields (minute, hour,
+                          day of month, month, day of week), such as '0 22 * * sat';
+                          a zone goes in timeZone
+                        rule: self.matches('^\\s*(@[a-z]+|[^\\s=@]+(\\s+\\S+){4})\\s*$')
+                    timeZone:
+                      description: TimeZone is the schedule's, such as Europe/Berlin.
+                        The default is UTC.
+                      maxLength: 64
+                      type: string
+                  required:
+                  - duration
+                  - schedule
+                  type: object
+                maxItems: 16
+                type: array
+                x-kubernetes-list-type: atomic
               nodeLabels:
                 additionalProperties:
                   type: string
@@ -583,6 +625,11 @@ spec:
               lastHandledRetry:
                 description: LastHandledRetry echoes the annotation dpfhcp.io/retry
                   once it has been acted on.
+                type: string
+              nextWindow:
+                description: NextWindow is when the next maintenance window opens.
+                  It is unset while one is open.
+                format: date-time
                 type: string
               observedGeneration:
                 description: ObservedGeneration is the generation that this status

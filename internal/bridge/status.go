@@ -44,7 +44,7 @@ var Rules = resource.Rules{
 }
 
 func phase(operation v1alpha1.OperationType, step v1alpha1.Step) v1alpha1.Phase {
-	validating := step.Name == "Validate" || step.Name == "Claim"
+	validating := step.Name == "LookUpImages" || step.Name == "Validate" || step.Name == "Claim"
 	switch {
 	case operation == v1alpha1.OperationDelete:
 		return v1alpha1.PhaseDeleting

@@ -35,9 +35,10 @@ func (d Desired) String() string { return Describe(d.Object) }
 
 // Mutate brings an object in line.
 func (d Desired) Mutate(object client.Object) {
+	// First, so that it sees the annotations as they were.
+	d.mutate(object)
 	object.SetLabels(labels.Merge(object.GetLabels(), d.Object.GetLabels()))
 	object.SetAnnotations(labels.Merge(object.GetAnnotations(), d.Object.GetAnnotations()))
-	d.mutate(object)
 }
 
 // Diff names the fields in which a live object is not as it should be.

@@ -37,6 +37,11 @@ func NameTaken(object client.Object, owner string) *Problem {
 		"%s exists, is not marked as made for %s, and is left alone; remove it, or restore its labels.", Describe(object), owner)
 }
 
+// Queues says that a reason is that of a wait for a turn, which no deadline bounds.
+func Queues(reason string) bool {
+	return reason == v1alpha1.ReasonQueued || reason == v1alpha1.ReasonWaitingForWave || reason == v1alpha1.ReasonOutsideMaintenanceWindow
+}
+
 // On gives the problem its condition.
 func (p *Problem) On(condition string) *Problem {
 	if p != nil {

@@ -39,7 +39,7 @@ func init() {
 	utilruntime.Must(v1alpha1.AddToScheme(Scheme))
 	for _, kind := range Scheme.KnownTypes(v1alpha1.GroupVersion) {
 		if ours, ok := reflect.New(kind).Interface().(v1alpha1.Resource); ok {
-			Mapper.Add(KindOf(ours), meta.RESTScopeNamespace)
+			Mapper.Add(KindOf(ours), scopeOf(ours))
 		}
 	}
 	Register(corev1.SchemeGroupVersion, meta.RESTScopeNamespace,
@@ -47,6 +47,19 @@ func init() {
 	Register(corev1.SchemeGroupVersion, meta.RESTScopeRoot, &corev1.Namespace{}, &corev1.NamespaceList{}, &corev1.Node{}, &corev1.NodeList{})
 	Register(storagev1.SchemeGroupVersion, meta.RESTScopeRoot, &storagev1.StorageClass{}, &storagev1.StorageClassList{})
 	Register(coordinationv1.SchemeGroupVersion, meta.RESTScopeNamespace, &coordinationv1.Lease{}, &coordinationv1.LeaseList{})
+}
+
+func scopeOf(ours v1alpha1.Resource) meta.RESTScope {
+	if Namespaced(ours) {
+		return meta.RESTScopeNamespace
+	}
+	return meta.RESTScopeRoot
+}
+
+// Namespaced is false for those of our kinds that belong to the whole cluster.
+func Namespaced(ours v1alpha1.Resource) bool {
+	_, clusterWide := ours.(*v1alpha1.UpgradePolicy)
+	return !clusterWide
 }
 
 // Register adds kinds, each with its list. It belongs in an init function.

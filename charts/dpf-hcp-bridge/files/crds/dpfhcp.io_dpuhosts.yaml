@@ -167,6 +167,11 @@ spec:
                 - Never
                 - OnInitialization
                 type: string
+              deletionProtection:
+                description: DeletionProtection holds a deletion, which then touches
+                  nothing, until this is unset or the annotation dpfhcp.io/confirm-delete
+                  is the resource's UID.
+                type: boolean
               dpus:
                 description: |-
                   DPUs are the server's DPUs. No two hosts may share a serial number or a bmcAddress.
