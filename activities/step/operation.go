@@ -77,13 +77,13 @@ func recordStep(progress *v1alpha1.Progress, call Call, result Result, failure e
 }
 
 func recordUnfinished(step *v1alpha1.Step, deadline time.Duration, result Result, failure error, now time.Time) (timeLeft time.Duration) {
-	wasHeld := step.State == v1alpha1.StepBlocked || step.State == v1alpha1.StepAborted || step.Reason == v1alpha1.ReasonQueued
+	wasHeld := step.State == v1alpha1.StepBlocked || step.State == v1alpha1.StepAborted || resource.Queues(step.Reason)
 	step.State, step.Reason, step.Message, step.FinishedAt = v1alpha1.StepState(result.Outcome), result.Reason, result.Message, nil
 	if failure != nil {
 		step.State, step.Reason, step.LastError = v1alpha1.StepFailing, v1alpha1.ReasonStepFailed, resource.Trim(failure.Error())
 		step.Message = fmt.Sprintf("Step %s failed, and is tried again with back-off: %s", step.Name, step.LastError)
 	}
-	if deadline > 0 && step.Reason != v1alpha1.ReasonQueued && (step.State == v1alpha1.StepWaiting || step.State == v1alpha1.StepFailing) {
+	if deadline > 0 && !resource.Queues(step.Reason) && (step.State == v1alpha1.StepWaiting || step.State == v1alpha1.StepFailing) {
 		if wasHeld {
 			// The time that a person or a queue took does not count.
 			step.ResumedAt = stamp(now)
