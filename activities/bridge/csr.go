@@ -54,7 +54,7 @@ func (a approver) approveCSRs(ctx context.Context, ref step.Ref) (Pass, error) {
 	pass := Pass{Approved: result.Approved, Held: result.Held, More: result.More}
 	if problem != nil {
 		pass.Problem = problem.Message
-		if resource.Terminating(run.Resource) {
+		if resource.Leaving(run.Resource) {
 			// The hosted API dies in the middle of a deletion, which is to be expected.
 			return pass, nil
 		}

@@ -2,7 +2,6 @@ package bridge
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -10,7 +9,6 @@ import (
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/activities/step"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/bridge"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/dpf"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/hypershift"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/resource"
 )
@@ -27,22 +25,32 @@ func deleting(orphaning bool, do scopeFunc) bridgeStep {
 }
 
 func (s *scope) deleteHostedCluster(ctx context.Context) (step.Result, error) {
+	clusters, err := s.me.Owned(ctx, s.Client, &hypershift.HostedCluster{}, s.bridge.Namespace)
+	if err != nil {
+		return step.Result{}, err
+	}
+	if len(clusters) > 0 && !resource.Terminating(clusters[0]) {
+		s.warnOfDPUs(ctx)
+	}
+	if _, err := s.writer.Delete(ctx, clusters...); err != nil {
+		return step.Result{}, err
+	}
+	withdraw(s.bridgeRun, v1alpha1.ConditionHostedClusterAvailable)
+	return s.done(), nil
+}
+
+// warnOfDPUs belongs before the cluster is deleted.
+func (s *scope) warnOfDPUs(ctx context.Context) {
 	dpus, err := s.loader().AssignedDPUs(ctx, s.bridge)
 	if err != nil {
 		// Only a warning depends on it.
 		s.Log.Error(err, "Could not list the DPUs")
 	}
-	if _, err := s.remove(ctx, s.local(&hypershift.HostedCluster{}), nil); err != nil {
-		return step.Result{}, err
+	if len(dpus) > 0 {
+		warning := bridge.DPUsRemain(s.bridge, dpus)
+		s.WarnFirst(ctx, warning)
+		s.did = append(s.did, warning.Message)
 	}
-	if len(dpus) > 0 && len(s.did) > 0 {
-		warning := fmt.Sprintf("The DPUs %s still name %s. Without the hosted cluster DPF cannot delete their Nodes, so they may hang in Deleting.",
-			resource.Few(dpus), resource.Name[dpf.DPUCluster](bridge.DPUClusterKey(s.bridge)))
-		s.Event(corev1.EventTypeWarning, "DPUsRemain", "%s", warning)
-		s.did = append(s.did, warning)
-	}
-	withdraw(s.bridgeRun, v1alpha1.ConditionHostedClusterAvailable)
-	return s.done(), nil
 }
 
 // waitUntilGone never strips a finalizer: that would leave the control plane running with no owner.

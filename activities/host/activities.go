@@ -4,6 +4,7 @@ package host
 import (
 	"context"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/activities/step"
@@ -70,11 +71,24 @@ func Kind() step.Kind[*v1alpha1.DPUHost] {
 }
 
 func observe(ctx context.Context, env *step.Env, reader client.Reader, object *v1alpha1.DPUHost) (step.Observation[*v1alpha1.DPUHost], error) {
-	snapshot, err := host.Load(ctx, reader, env.Namespaces, object)
+	snapshot, err := load(ctx, env, reader, object)
 	if err != nil {
 		return step.Observation[*v1alpha1.DPUHost]{}, err
 	}
 	return observationOf(snapshot), nil
+}
+
+// load takes the namespace's bounds from the cache, unless the host waits for them to change, which the cache of a replica that does not lead may have yet to show.
+func load(ctx context.Context, env *step.Env, reader client.Reader, object *v1alpha1.DPUHost) (*host.Snapshot, error) {
+	snapshot, err := host.Load(ctx, reader, env.Namespaces, object)
+	if err != nil {
+		return nil, err
+	}
+	bounds := env.Cache
+	if registered := meta.FindStatusCondition(object.Status.Conditions, v1alpha1.ConditionRegistered); registered != nil && registered.Reason == v1alpha1.ReasonNotAllowed {
+		bounds = reader
+	}
+	return snapshot, snapshot.LoadBounds(ctx, bounds, env.StrictTenancy)
 }
 
 func observationOf(snapshot *host.Snapshot) step.Observation[*v1alpha1.DPUHost] {

@@ -23,6 +23,9 @@ func (s *scope) unregistered(err error) (step.Result, error) {
 }
 
 func (s *scope) validate(ctx context.Context) (step.Result, error) {
+	if err := s.LoadBounds(ctx, s.Client, s.StrictTenancy); err != nil {
+		return step.Result{}, err
+	}
 	inputs, err := s.LoadInputs(ctx, s.Client)
 	if err = cmp.Or(err, s.Validate(inputs).Err()); err == nil {
 		err = s.checkNodeLabels(ctx)

@@ -25,7 +25,7 @@ type scope struct {
 
 func (m *memory) begin(ctx context.Context, run *step.Run[*v1alpha1.DPUHost]) (*scope, error) {
 	// A status write may refresh the resource, and the snapshot must stay that of the generation that was read.
-	snapshot, err := host.Load(ctx, run.Client, run.Namespaces, run.Resource.DeepCopy())
+	snapshot, err := load(ctx, run.Env, run.Client, run.Resource.DeepCopy())
 	return &scope{m, run, snapshot}, err
 }
 

@@ -3,6 +3,7 @@ package step
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -115,6 +116,7 @@ func (r *Run[T]) report(object T) bool {
 	}
 	progress.ObservedGeneration = r.observation.Plan.Generation
 	r.observation.Report(object)
+	progress.Warnings = slices.Concat(progress.Warnings, protectionWarnings(object))
 	return true
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"go.temporal.io/sdk/activity"
@@ -44,6 +45,9 @@ func (r *Runner[T]) Activities(observe string) map[string]any {
 	for name, step := range r.Steps {
 		activities[name] = r.activity(step)
 	}
+	if _, protectable := resource.DeletionProtection(resource.New[T]()); protectable {
+		activities[protect[T]().Name] = r.activity(holdDeletion[T])
+	}
 	return activities
 }
 
@@ -63,6 +67,9 @@ func (r *Runner[T]) FirstPlan(object T) *Plan {
 func (r *Runner[T]) complete(object T, plan Plan) Plan {
 	plan.Generation = object.GetGeneration()
 	plan.Steps = r.Operations.Of(plan)
+	if plan.Operation == v1alpha1.OperationDelete && resource.Protected(object) {
+		plan.Steps = slices.Insert(plan.Steps, 0, protect[T]())
+	}
 	plan.Child = r.Child != nil && r.Child(object)
 	plan.Worked = object.GetProgress().Operation != nil
 	plan.RequestTimeout = r.Env.RequestTimeout
@@ -156,7 +163,7 @@ func (r *Runner[T]) activity(step Func[T]) func(context.Context, Call) (Result, 
 
 func (r *Run[T]) attempt(ctx context.Context, step Func[T]) (Result, error) {
 	// A deletion pre-empts all other operations.
-	if resource.Terminating(r.Resource) != (r.Call.Operation == v1alpha1.OperationDelete) && !r.Call.Uninterruptible {
+	if resource.Terminating(r.Resource) != (r.Call.Operation == v1alpha1.OperationDelete) && !r.Call.Uninterruptible || r.bypassesProtection() {
 		return Superseded(), nil
 	}
 	if err := r.acknowledge(ctx, false); err != nil {

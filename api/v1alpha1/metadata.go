@@ -27,7 +27,7 @@ const (
 	// Each value counts once. A second move to the same address takes VIP@ANYTHING.
 	AnnotationConfirmVIP = "dpfhcp.io/confirm-vip"
 	// AnnotationConfirmRecreate, set to the UID of a HostedCluster that vanished,
-	// allows making it again with an empty etcd.
+	// allows making it again. Where only its etcd key tells of it, the value is the bridge's UID.
 	AnnotationConfirmRecreate = "dpfhcp.io/confirm-recreate"
 )
 

@@ -56,6 +56,8 @@ spec:
   exposeThroughLoadBalancer: true
   # A free address on the management cluster's network, in no MetalLB pool.
   metalLBVirtualIP: 192.0.2.10
+  # Deleting the bridge destroys the cluster. This holds a deletion, such as a prune, until a person confirms it.
+  deletionProtection: true
   # DPUs need no OLM catalogs. From 4.20, a control plane that cannot pull them never becomes available.
   disableDefaultCatalogSources: true
   # To boot the DPUs of a DPUDeployment that you manage, such as the one in dpudeployment.yaml:

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
@@ -23,9 +24,14 @@ const (
 // annotationCluster names the HostedCluster that a claim or a boot template is for. It stays on a template that is orphaned.
 const annotationCluster = "dpfhcp.io/hosted-cluster"
 
+// DPUClusterClaim is a bridge's claim on its DPUCluster.
+func DPUClusterClaim(bridge *v1alpha1.DPFHCPBridge) resource.Claim {
+	return resource.Claim{Kind: claimDPUCluster, Key: DPUClusterKey(bridge).String()}
+}
+
 // ClaimsOf lists a bridge's claims in the order in which they are taken. VIPs are in canonical form, or empty.
 func ClaimsOf(bridge *v1alpha1.DPFHCPBridge, vips ...string) []resource.Claim {
-	claims := []resource.Claim{{Kind: claimDPUCluster, Key: DPUClusterKey(bridge).String()}}
+	claims := []resource.Claim{DPUClusterClaim(bridge)}
 	for i, vip := range vips {
 		if vip != "" && !slices.Contains(vips[:i], vip) {
 			claims = append(claims, resource.Claim{Kind: claimVIP, Key: vip})
@@ -54,6 +60,10 @@ func livingHolder(ctx context.Context, reader client.Reader, lease *coordination
 		return "the unlabelled " + resource.Describe(lease), nil
 	}
 	bridge, err := resource.Get[v1alpha1.DPFHCPBridge](ctx, reader, key)
+	if apierrors.IsForbidden(err) {
+		// A tenant who plans may not see another's bridge.
+		return resource.Name[v1alpha1.DPFHCPBridge](key), nil
+	}
 	if err != nil || bridge != nil && string(bridge.UID) == lease.Labels[v1alpha1.LabelBridgeUID] {
 		return resource.Name[v1alpha1.DPFHCPBridge](key), err
 	}

@@ -2,6 +2,7 @@ package bridge
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -23,8 +24,25 @@ func (p *planner) checkLost(state *State) *resource.Problem {
 		return nil
 	}
 	return blocked(clusterCondition, v1alpha1.ReasonHostedClusterLost,
-		"%s has vanished. Restore it from a backup, or annotate the bridge with %s=%s to make it again with an empty etcd; its DPUs must then be reprovisioned.",
-		p.clusterName(), v1alpha1.AnnotationConfirmRecreate, uid)
+		"%s has vanished. Restore it from a backup, or %s", p.clusterName(), p.howToRecreate(uid))
+}
+
+// checkPredecessorLost is checkLost for a bridge without a state of its own. A plain manifest knows of no earlier cluster, but an etcd key tells of one.
+func (p *planner) checkPredecessorLost() *resource.Problem {
+	if p.inherited != nil && p.inherited.HostedClusterUID != "" {
+		return p.checkLost(p.inherited)
+	}
+	// The key outlasts a recreation, so a confirmation that named it would fit the next loss too.
+	key, uid := p.secret(p.desired.EtcdKey.Name), string(p.bridge.UID)
+	if !p.me.Inherits(key) || p.bridge.Annotations[v1alpha1.AnnotationConfirmRecreate] == uid {
+		return nil
+	}
+	return blocked(clusterCondition, v1alpha1.ReasonHostedClusterLost,
+		"%s does not exist, but its etcd key does, in %s. Restore the cluster from a backup, or %s", p.clusterName(), resource.Describe(key), p.howToRecreate(uid))
+}
+
+func (p *planner) howToRecreate(uid string) string {
+	return fmt.Sprintf("annotate the bridge with %s=%s to make it again with an empty etcd; its DPUs must then be reprovisioned.", v1alpha1.AnnotationConfirmRecreate, uid)
 }
 
 // planCreate validates a cluster that does not exist yet. earlier is the state of an earlier try, or nil.

@@ -75,9 +75,10 @@ func (l Loader) Plan(ctx context.Context, bridge *v1alpha1.DPFHCPBridge) (*Plan,
 func (s *Snapshot) Plan() (*Plan, error) {
 	p := &planner{Snapshot: s, out: Plan{State: s.state, generation: s.bridge.Generation}}
 	if resource.Terminating(s.bridge) {
-		p.out.Operation, p.out.Orphan = v1alpha1.OperationDelete, Orphans(s.bridge, s.cluster, s.namespace(s.bridge.Namespace))
+		p.planDeletion()
 	} else {
 		p.desired, p.out.Problems = s.desiredState()
+		p.checkTenancy()
 		p.out.Boot = p.planBoot()
 		p.choose()
 		p.planLookUp()
@@ -110,6 +111,7 @@ func (p *planner) choose() {
 	case p.awaitClustersRestore(state):
 	case p.stale():
 		p.planRestore(state)
+	case p.trespasses(state):
 	case state.Applying == v1alpha1.OperationAdopt || state.Applying == v1alpha1.OperationRestore:
 		p.resume(state.Applying)
 	default:
@@ -121,13 +123,14 @@ func (p *planner) choose() {
 func (p *planner) planOpening() {
 	switch {
 	case p.awaitRestore():
+	case p.me.Inherits(p.cluster) && p.isPlain() && p.awaitClustersRestore(p.desired):
 	case p.me.Inherits(p.cluster):
 		p.planRestore(p.inherited)
 	case p.cluster != nil && wantsAdoption(p.bridge):
 		p.planAdoption()
-	case p.cluster == nil && p.inherited != nil && p.checkLost(p.inherited) != nil:
+	case p.cluster == nil && p.checkPredecessorLost() != nil:
 		// What else stands in the way of a new cluster may be the remains of the old one.
-		p.refuse(p.checkLost(p.inherited))
+		p.refuse(p.checkPredecessorLost())
 		p.start(v1alpha1.OperationCreate, p.desired)
 	default:
 		if p.state == nil && p.inherited == nil && p.cluster == nil && wantsAdoption(p.bridge) {
@@ -172,6 +175,11 @@ func (p *planner) planRunning(state *State) {
 	case p.out.Hold != nil:
 		p.out.Operation = v1alpha1.OperationUpdate
 	}
+}
+
+// isPlain says that the bridge came as a manifest, with no state and from no backup.
+func (s *Snapshot) isPlain() bool {
+	return s.state == nil && s.inherited == nil && !resource.Restored(s.bridge)
 }
 
 // ownsCluster also accepts the cluster that an adoption has yet to label.

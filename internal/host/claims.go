@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
@@ -46,6 +47,10 @@ func (s *Snapshot) Claims() resource.Claims {
 		Holder: func(ctx context.Context, reader client.Reader, lease *coordinationv1.Lease) (string, error) {
 			key, _ := Noun.OwnerOf(lease)
 			holder, err := resource.Get[v1alpha1.DPUHost](ctx, reader, key)
+			if apierrors.IsForbidden(err) {
+				// A tenant who plans may not see another's host.
+				return resource.Name[v1alpha1.DPUHost](key), nil
+			}
 			if kind := ClaimKind(lease); holder == nil || (kind == claimSerial || kind == claimDPUBMC) && !Among(lease, cardClaims(holder, kind)) {
 				return "", err
 			}

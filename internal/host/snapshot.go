@@ -14,6 +14,7 @@ import (
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/dpf"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/profile"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/resource"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/tenancy"
 )
 
 // Snapshot is a host and its surroundings at one moment. An object that does not exist is nil.
@@ -37,6 +38,7 @@ type Snapshot struct {
 	Former []FormerCard
 
 	namespaces resource.Namespaces
+	bmcs       tenancy.Addresses
 }
 
 // Load reads a host's surroundings. It gets each object by name, so its cost does not grow with the fleet.
@@ -96,11 +98,14 @@ type Inputs struct {
 	Secret *corev1.Secret
 	// Unlabelled are the DPUDevices of no host: DPF's discovery, or a person, may have registered a DPU under another name.
 	Unlabelled []*dpf.DPUDevice
+	// Kept are claims that stand, whatever the namespace's bounds now are.
+	Kept []resource.Claim
 }
 
 // LoadInputs is apart from Load, because it may have to list.
 func (s *Snapshot) LoadInputs(ctx context.Context, reader client.Reader) (inputs Inputs, err error) {
-	if s.UsesBMC() {
+	inputs.Kept, err = s.keptOutOfBounds(ctx, reader)
+	if err == nil && s.UsesBMC() {
 		inputs.Secret, err = resource.Get[corev1.Secret](ctx, reader, SecretKey(s.Host))
 	}
 	if err == nil && slices.Contains(s.Devices, nil) {
@@ -136,6 +141,8 @@ func (s *Snapshot) Published() (*v1alpha1.PublishedProfile, *resource.Problem) {
 	switch {
 	case s.Profile == nil:
 		return nil, resource.Blocked(v1alpha1.ReasonProfileNotFound, "%s does not exist; create it.", name)
+	case s.Profile.DeletionTimestamp != nil && resource.Protected(s.Profile):
+		return nil, resource.Blocked(v1alpha1.ReasonProfileNotReady, "%s has been deleted, which its protection holds; its Ready condition says how to take that back.", name)
 	case s.Profile.DeletionTimestamp != nil:
 		return nil, resource.Blocked(v1alpha1.ReasonProfileNotReady, "%s is being deleted, and waits for its hosts; delete this host.", name)
 	case !profile.Usable(s.Profile):

@@ -114,17 +114,17 @@ func (s *Snapshot) Report(host *v1alpha1.DPUHost) {
 	}
 	var registration *resource.Problem
 	switch {
-	case s.Host.DeletionTimestamp != nil:
+	case resource.Leaving(s.Host):
 		registration = resource.Transient(v1alpha1.ReasonDeleting, "The host is being taken out of DPF.")
 	case s.State.Registered != Hardware(s.Host):
 		registration = resource.Transient(v1alpha1.ReasonPending, "The host, as its spec now describes it, is not registered with DPF yet.")
 	default:
-		registration = s.Drift()
+		registration = cmp.Or(s.Drift(), s.OutOfBounds())
 	}
 	set(v1alpha1.ConditionRegistered, registration, fmt.Sprintf("%s and its DPUDevices are in place.", s.NodeItem().Want))
 
 	unready := s.Unready()
-	if s.Host.DeletionTimestamp != nil {
+	if resource.Leaving(s.Host) {
 		unready = registration
 	} else if unready != nil && (unready.Reason == v1alpha1.ReasonDPUsProvisioning || unready.Reason == v1alpha1.ReasonQueued) {
 		// Work that was asked for is no cause for a warning.
@@ -215,7 +215,7 @@ func (s *Snapshot) asks() bool {
 	case v1alpha1.OperationRegister:
 		return s.RetiringDisrupts() && s.DevicesUnready() == nil && !s.Permitted()
 	case v1alpha1.OperationDelete:
-		return s.DeletionAsks()
+		return s.DeletionAsks() && !resource.Protected(s.Host)
 	default:
 		return false
 	}

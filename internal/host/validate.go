@@ -57,7 +57,7 @@ func (s *Snapshot) UsesBMC() bool {
 
 // Validate gives everything that keeps the host from being registered, short of its claims and its BMC's answer.
 func (s *Snapshot) Validate(inputs Inputs) *resource.Problem {
-	var problems []*resource.Problem
+	problems := []*resource.Problem{s.notAllowed(inputs.Kept...)}
 	if s.UsesBMC() {
 		_, problem := ReadLogin(*s.Host.Spec.BMC, SecretKey(s.Host), inputs.Secret)
 		problems = append(problems, problem)

@@ -113,6 +113,9 @@ func (hosts) status(_ context.Context, t *tree) {
 func (hosts) plan(ctx context.Context, p *planner, r *instance) (lines []view.Line, err error) {
 	spec := r.host().Spec
 	snapshot, err := host.Load(ctx, p.planned, p.namespaces, r.host())
+	if err == nil {
+		err = snapshot.LoadBounds(ctx, p.planned, p.operator(ctx).strictTenancy)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -120,7 +123,10 @@ func (hosts) plan(ctx context.Context, p *planner, r *instance) (lines []view.Li
 		if drift := snapshot.Drift(); drift != nil {
 			return []view.Line{problemLine(drift)}, nil
 		}
-		return settingLines(snapshot), nil
+		if problem := snapshot.OutOfBounds(); problem != nil {
+			lines = append(lines, problemLine(problem))
+		}
+		return append(lines, settingLines(snapshot)...), nil
 	}
 	inputs, err := snapshot.LoadInputs(ctx, p.planned)
 	if err != nil {

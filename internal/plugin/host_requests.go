@@ -115,6 +115,12 @@ func (q Request) ForceDelete(ctx context.Context) (*view.Report, error) {
 	if err != nil {
 		return nil, err
 	}
+	if resource.Protected(r.object) {
+		// A deletion cannot be called off, so none is begun that would only be held.
+		report := view.Answer(view.No, "%s has spec.deletionProtection, which no force lifts. Nothing was deleted.", r)
+		report.Next = append(report.Next, q.confirmDelete("Unset that field first, or:", r))
+		return report, nil
+	}
 	err = q.Confirm(fmt.Sprintf("This deletes %s and takes its DPUs out of DPF, with no approval and without waiting for an install. "+
 		"Their Nodes may stay in the hosted cluster.", r))
 	if err != nil {

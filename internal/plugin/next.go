@@ -2,6 +2,7 @@ package plugin
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/plugin/view"
@@ -22,6 +23,11 @@ func (s *Session) nextMoves(r *instance) []view.Move {
 		return []view.Move{s.suggest("Nothing moves until Temporal runs the workflow again. Check the installation:", "", "doctor")}
 	case !r.current():
 		return []view.Move{s.suggest("If that lasts, check that the operator runs:", "", "doctor")}
+	case reason == v1alpha1.ReasonDeletionProtected:
+		return []view.Move{
+			s.suggest("See what the deletion would remove:", r.Key.Namespace, "plan", "--delete", r.word()),
+			s.confirmDelete("To let it go on:", r),
+		}
 	case own != nil:
 		return own
 	case r.ready():
@@ -36,6 +42,11 @@ func (s *Session) nextMoves(r *instance) []view.Move {
 		return suggest("Fix what is marked ✗. The "+r.Kind.noun()+" then goes on by itself; to follow it:", follow...)
 	}
 	return suggest(nothingToDo, follow...)
+}
+
+func (s *Session) confirmDelete(advice string, r *instance) view.Move {
+	return view.Move{Advice: advice, Command: s.kubectl(r.Key.Namespace, "annotate", "--overwrite", strings.ToLower(r.Kind.name()), r.Key.Name,
+		v1alpha1.AnnotationConfirmDelete+"="+string(r.object.GetUID()))}
 }
 
 const nothingToDo = "Nothing to do yet. To follow it:"

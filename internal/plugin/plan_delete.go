@@ -22,6 +22,10 @@ func (s *Session) PlanDelete(ctx context.Context, target Target) (*view.Report, 
 	if r.deleting() {
 		root.Message = "is being deleted already, and this is what is left"
 	}
+	if resource.Protected(r.object) {
+		root.Add(verdictLine(v1alpha1.ReasonDeletionProtected, fmt.Sprintf("Nothing below would go until spec.deletionProtection is unset, or the %s is annotated with %s=%s.",
+			r.Kind.noun(), v1alpha1.AnnotationConfirmDelete, r.object.GetUID()), false))
+	}
 	var dependents []client.Object
 	for _, kind := range s.children(r.Kind) {
 		listed, err := s.dependents(ctx, r, kind)

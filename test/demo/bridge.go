@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -97,6 +98,13 @@ func (d *demo) remove(ctx context.Context) error {
 	if err := d.kubectl(ctx, "delete", "dpfbridge", "-n", d.bridge.Namespace, d.bridge.Name, "--wait=false"); err != nil {
 		return err
 	}
+	if err := d.follow(ctx, d.isHeld); err != nil {
+		return err
+	}
+	say("The sample has deletionProtection, so nothing goes until a person confirms it.")
+	if err := d.kubectl(ctx, "annotate", "dpfbridge", "-n", d.bridge.Namespace, d.bridge.Name, v1alpha1.AnnotationConfirmDelete+"="+string(d.bridge.UID)); err != nil {
+		return err
+	}
 	if err := d.follow(ctx, func() bool { return false }); !errors.Is(err, errGone) {
 		return err
 	}
@@ -113,6 +121,11 @@ func (d *demo) remove(ctx context.Context) error {
 }
 
 func (d *demo) isReady() bool { return isReady(d.bridge.Generation, d.bridge.Status.Progress) }
+
+func (d *demo) isHeld() bool {
+	stalled := meta.FindStatusCondition(d.bridge.Status.Conditions, v1alpha1.ConditionStalled)
+	return stalled != nil && stalled.Reason == v1alpha1.ReasonDeletionProtected
+}
 
 func (d *demo) follow(ctx context.Context, done func() bool) error {
 	return follow(ctx, d, &v1alpha1.DPFHCPBridgeList{}, d.bridge, func(b *v1alpha1.DPFHCPBridge) (v1alpha1.Progress, bool) {

@@ -120,6 +120,12 @@ func checkBooted(ctx context.Context, hosted *lab.Hosted, host string, server *d
 }
 
 func (d *demo) deprovision(ctx context.Context) error {
+	say("Each has its own deletion protection, which is unset first.")
+	err := d.kubectl(ctx, "patch", "-n", secondSite, "dpfbridge/"+d.bridge.Name, "dpuprofile/"+d.bridge.Name, "dpuhost/worker-1", "dpuhost/worker-2",
+		"--type=merge", "-p", `{"spec":{"deletionProtection":false}}`)
+	if err != nil {
+		return err
+	}
 	say("The bridge waits for its profile, and the profile for its hosts.")
 	if err := d.kubectl(ctx, "delete", "dpfbridge,dpuprofile,dpuhost", "--all", "-n", secondSite); err != nil {
 		return err

@@ -203,7 +203,7 @@ func (a *approvals) relay(ctx context.Context, key resource.Key, watch *hostedWa
 
 // parentWaits says whether an operation waits on the hosted cluster or the DPUs.
 func parentWaits(object *v1alpha1.DPFHCPBridge) bool {
-	return resource.CurrentStep(object.GetProgress()) != nil && waitsFor(object, v1alpha1.ReasonVIPMoveUnconfirmed, v1alpha1.ReasonHostedAPIUnreachable)
+	return resource.CurrentStep(object.GetProgress()) != nil && waitsFor(object, v1alpha1.ReasonVIPMoveUnconfirmed, v1alpha1.ReasonHostedAPIUnreachable, v1alpha1.ReasonDeletionProtected)
 }
 
 func (a *approvals) notify(key resource.Key) {

@@ -16,6 +16,7 @@ import (
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/host"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/profile"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/resource"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/tenancy"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/watcher"
 )
 
@@ -32,7 +33,8 @@ func Setup(c *watcher.Controller[*v1alpha1.DPUHost]) {
 		return []string{resource.Name[dpf.DPUNode](resource.Key{Namespace: namespaces.DPF, Name: name})}
 	}
 	c.References = func(object *v1alpha1.DPUHost) []string {
-		references := append(node(host.NodeName(resource.KeyOf(object))), resource.Name[v1alpha1.DPUProfile](host.ProfileKey(object)))
+		references := append(node(host.NodeName(resource.KeyOf(object))), resource.Name[v1alpha1.DPUProfile](host.ProfileKey(object)),
+			resource.Name[corev1.Namespace](resource.Key{Name: object.Namespace}))
 		if object.Spec.BMC != nil {
 			references = append(references, resource.Name[corev1.Secret](host.SecretKey(object)))
 		}
@@ -40,6 +42,9 @@ func Setup(c *watcher.Controller[*v1alpha1.DPUHost]) {
 	}
 	c.Watch(
 		watcher.Source{Object: &corev1.Secret{}},
+		watcher.Source{Object: &corev1.Namespace{}, Predicate: watcher.Differs(func(namespace *corev1.Namespace) any {
+			return tenancy.BoundOn(namespace, v1alpha1.AnnotationAllowedBMCNetworks)
+		})},
 		watcher.Source{Object: &v1alpha1.DPUProfile{}, Predicate: predicate.Funcs{UpdateFunc: profileChanged}},
 		watcher.Source{
 			Object: &dpf.DPUNode{}, Namespace: namespaces.DPF,
@@ -110,6 +115,7 @@ func progress(dpu *dpf.DPU) []any {
 // profileChanged leaves out that a profile has stopped being usable: a host looks for itself before it acts.
 func profileChanged(e event.UpdateEvent) bool {
 	before, after := e.ObjectOld.(*v1alpha1.DPUProfile), e.ObjectNew.(*v1alpha1.DPUProfile)
-	return profile.Usable(after) && !profile.Usable(before) || resource.Terminating(before) != resource.Terminating(after) ||
+	return profile.Usable(after) && !profile.Usable(before) || resource.Terminating(before) != resource.Terminating(after) || resource.Leaving(before) != resource.Leaving(after) ||
+
 		before.Spec.Rollout.MaxInstalling != after.Spec.Rollout.MaxInstalling || !equality.Semantic.DeepEqual(before.Status.Published, after.Status.Published)
 }

@@ -17,6 +17,7 @@ metadata:
 spec:
   profileRef:
     name: sample
+  deletionProtection: true
   bmc:
     address: https://192.0.2.21
     credentialsSecretRef:
@@ -37,6 +38,7 @@ metadata:
 spec:
   profileRef:
     name: sample
+  deletionProtection: true
   bmc:
     address: https://192.0.2.22
     credentialsSecretRef:

@@ -165,10 +165,23 @@ func (f *Fixture) Annotate(key, value string) {
 	f.Edit(func(b *v1alpha1.DPFHCPBridge) { metav1.SetMetaDataAnnotation(&b.ObjectMeta, key, value) })
 }
 
-// Delete deletes the bridge without waiting.
+// Delete deletes the bridge without waiting, and confirms that if it is protected. Remove(f.Bridge) confirms nothing.
 func (f *Fixture) Delete() {
 	f.T.Helper()
+	f.ConfirmDeletion(f.Bridge)
 	f.Remove(f.Bridge)
+}
+
+// ConfirmDeletion lifts the protection of a bridge, profile or host, if it exists and has any.
+func (f *Fixture) ConfirmDeletion(object client.Object) {
+	f.T.Helper()
+	live := f.Unstructured(object)
+	err := f.Lab.Client.Get(f.Ctx, client.ObjectKeyFromObject(object), live)
+	if protected, _, _ := unstructured.NestedBool(live.Object, "spec", "deletionProtection"); err == nil && protected {
+		patch := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%q}}}`, v1alpha1.AnnotationConfirmDelete, live.GetUID())
+		err = f.Lab.Client.Patch(f.Ctx, live, client.RawPatch(types.MergePatchType, patch))
+	}
+	require.NoError(f.T, client.IgnoreNotFound(err))
 }
 
 // HyperShift changes how the stand-in treats this bridge's cluster, before or after it exists.

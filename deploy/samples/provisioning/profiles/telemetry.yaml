@@ -7,6 +7,7 @@ metadata:
 spec:
   bridgeRef:
     name: sample
+  deletionProtection: true
   bfb:
     url: https://images.example.com/rhcos-4.19.0-installer.bfb
     # An RHCOS image may not list what it holds. Take these from its release notes.
