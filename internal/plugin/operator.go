@@ -67,7 +67,15 @@ func (s *Session) operator(ctx context.Context) *operator {
 }
 
 func (s *Session) chartDeployments(ctx context.Context, namespace string) ([]*appsv1.Deployment, error) {
-	return resource.List[appsv1.Deployment](ctx, s.client, client.InNamespace(namespace), chartLabels)
+	listed, err := resource.List[appsv1.Deployment](ctx, s.client, client.InNamespace(namespace), chartLabels)
+	if apierrors.IsForbidden(err) {
+		// A tenant may read the operator's, by name, and no other.
+		named, refusal := resource.List[appsv1.Deployment](ctx, s.client, client.InNamespace(namespace), chartLabels, client.MatchingFields{"metadata.name": "dpf-hcp-bridge"})
+		if refusal == nil {
+			return named, nil
+		}
+	}
+	return listed, err
 }
 
 // read takes the settings from a Deployment, if it is the operator's and not Temporal's.
