@@ -2,6 +2,7 @@
 package bridge
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -155,7 +156,10 @@ func skipped(object *v1alpha1.DPFHCPBridge, plan *bridge.Plan) []string {
 		skip = append(skip, Disown)
 	}
 	if plan.Operation == v1alpha1.OperationUpdate && !plan.MovesVIP {
-		skip = append(skip, ConfigureMetalLB, InjectKubeconfig, ReachHostedAPI)
+		if state := cmp.Or(plan.Intent, plan.State); state == nil || !state.Readvertising {
+			skip = append(skip, ConfigureMetalLB)
+		}
+		skip = append(skip, InjectKubeconfig, ReachHostedAPI)
 	} else if !object.Spec.ExposeThroughLoadBalancer {
 		skip = append(skip, ConfigureMetalLB, RemoveMetalLB)
 	}
@@ -169,6 +173,7 @@ var repairedBy = map[bridge.Component]string{
 	bridge.Advertisement: ConfigureMetalLB,
 	bridge.PullSecret:    CopySecrets,
 	bridge.SSHKey:        CopySecrets,
+	bridge.TrustBundle:   CopySecrets,
 	bridge.HostedCluster: ConfigureHostedCluster,
 	bridge.NodePool:      ConfigureHostedCluster,
 	bridge.Kubeconfig:    InjectKubeconfig,

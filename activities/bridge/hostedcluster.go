@@ -108,13 +108,14 @@ func (s *scope) noteEtcdKey(ctx context.Context, creating bool) error {
 // waitForControlPlane never waits for workers, which can only join after the kubeconfig is injected.
 func (s *scope) waitForControlPlane(ctx context.Context) (step.Result, error) {
 	cluster, err := s.cluster(ctx)
-	if err == nil {
-		err = s.pinService(ctx)
-	}
 	if err != nil {
 		return step.Result{}, err
 	}
-	if problem := bridge.Started(cluster, s.state); problem != nil {
+	service, err := s.pinService(ctx)
+	if err != nil {
+		return step.Result{}, err
+	}
+	if problem := cmp.Or(bridge.Started(cluster, s.state), bridge.CheckService(cluster, service, s.state)); problem != nil {
 		return step.Held(problem), nil
 	}
 	if s.Call.Operation != v1alpha1.OperationCreate {

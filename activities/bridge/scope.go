@@ -128,7 +128,14 @@ func (s *scope) apply(ctx context.Context, want resource.Desired, live client.Ob
 		// The state is older than the object.
 		return nil, step.ErrSuperseded
 	}
-	return s.writer.Apply(ctx, resource.Item{Want: want, Live: live})
+	applied, err := s.writer.Apply(ctx, resource.Item{Want: want, Live: live})
+	for _, object := range []client.Object{want.Object, live} {
+		// An admission webhook may quote what it refuses.
+		if cluster, _ := object.(*hypershift.HostedCluster); cluster != nil && err != nil && cluster.Conceal(err.Error()) != err.Error() {
+			err = errors.New(cluster.Conceal(err.Error()))
+		}
+	}
+	return applied, err
 }
 
 // notePruned warns, once, of the fields that the installed CRD does not know.

@@ -20,6 +20,9 @@ func (s *scope) copySecrets(ctx context.Context) (step.Result, error) {
 			return step.Result{}, err
 		}
 	}
+	if err := s.copyTrustBundle(ctx); err != nil {
+		return step.Result{}, err
+	}
 	err := s.makeEtcdKey(ctx)
 	return s.done(), err
 }
@@ -56,6 +59,30 @@ func (s *scope) copySecret(ctx context.Context, credential bridge.Credential) er
 		return problem
 	}
 	return resource.Transient(v1alpha1.ReasonProgressing, "%s has changed again, and its newest content is used.", resource.Describe(source))
+}
+
+func (s *scope) copyTrustBundle(ctx context.Context) error {
+	if !s.state.CopiesTrustBundle() {
+		return nil
+	}
+	name := s.state.TrustBundle.Name
+	live, err := resource.Get[corev1.ConfigMap](ctx, s.Client, s.build.Local(name))
+	if err != nil {
+		return err
+	}
+	source, err := resource.Get[corev1.ConfigMap](ctx, s.Client, bridge.TrustBundleKey(s.bridge))
+	if err != nil {
+		return err
+	}
+	if content := s.build.Certificates(live, source); content != nil {
+		_, err = s.apply(ctx, s.build.TrustBundle(content), live)
+		return err
+	}
+	if cluster, _ := s.cluster(ctx); cluster != nil && cluster.TrustBundleName() == name {
+		return nil
+	}
+	return resource.Transient(v1alpha1.ReasonProgressing, "The certificates for %s have changed before they could be copied. The newest are used, once they are valid.",
+		resource.Name[corev1.ConfigMap](s.build.Local(name)))
 }
 
 // makeEtcdKey makes a key only while nothing can have been encrypted with an earlier one.

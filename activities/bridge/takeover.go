@@ -59,6 +59,9 @@ func (s *scope) recordedObjects() []resource.Desired {
 			objects = append(objects, s.build.Copy(credential, nil))
 		}
 	}
+	if s.state.CopiesTrustBundle() {
+		objects = append(objects, s.build.TrustBundle(nil))
+	}
 	if !s.state.EtcdKey.Foreign {
 		objects = append(objects, s.build.EtcdKey(nil))
 	}

@@ -34,7 +34,7 @@ func (s *scope) tidy(ctx context.Context) (step.Result, error) {
 		finished, reason, state.Upgrading, state.LastGoodImage = state.Upgrading, "Upgraded", false, ""
 	} else {
 		// The state lets go of the old VIP first, or its missing claim would look like drift.
-		state.LastGoodVIP = ""
+		state.LastGoodVIP, state.Readvertising = "", false
 		if err := s.save(ctx); err != nil {
 			return step.Result{}, err
 		}
@@ -54,6 +54,7 @@ func (s *scope) tidy(ctx context.Context) (step.Result, error) {
 func (s *scope) removeUnused(ctx context.Context, cluster *hypershift.HostedCluster) error {
 	used := []string{
 		s.state.PullSecret.Name, s.state.SSHKey.Name, cluster.Spec.PullSecret.Name, cluster.Spec.SSHKey.Name,
+		s.state.TrustBundle.Name, cluster.TrustBundleName(), cluster.Proxy().TrustedCA.Name,
 		bridge.OverrideName(s.bridge, s.state.Release), bridge.OverrideName(s.bridge, s.state.NodePoolRelease),
 	}
 	// Anyone's NodePool may name our override.

@@ -25,6 +25,9 @@ const (
 	ReasonSecretNotFound = "SecretNotFound"
 	ReasonSecretInvalid  = "SecretInvalid"
 	ReasonEtcdKeyLost    = "EtcdKeyLost"
+
+	ReasonTrustBundleNotFound = "TrustBundleNotFound"
+	ReasonTrustBundleInvalid  = "TrustBundleInvalid"
 )
 
 // Reasons of BlueFieldImageResolved.
@@ -44,6 +47,8 @@ const (
 	ReasonVIPConflict         = "VIPConflict"
 	ReasonVIPMoveUnconfirmed  = "VIPMoveUnconfirmed"
 	ReasonEndpointMismatch    = "EndpointMismatch"
+
+	ReasonAdvertisementInvalid = "AdvertisementInvalid"
 )
 
 // Reasons of HostedClusterAvailable, and of Ready when the cluster that is asked for cannot be had.
@@ -62,6 +67,8 @@ const (
 	ReasonReleaseChangedOutside    = "ReleaseChangedOutside"
 	ReasonUpdateHeld               = "UpdateHeld"
 	ReasonDriftDetected            = "DriftDetected"
+	ReasonSiteInvalid              = "SiteInvalid"
+	ReasonImmutableFieldDiffers    = "ImmutableFieldDiffers"
 )
 
 // Reasons of KubeconfigInjected and CSRApprovalActive.
@@ -88,4 +95,5 @@ const (
 	ReasonVIPNotAnnounced         = "VIPNotAnnounced"
 	ReasonNodePoolBehind          = "NodePoolBehind"
 	ReasonHostedClusterPaused     = "HostedClusterPaused"
+	ReasonSnapshotWithoutKey      = "SnapshotWithoutKey"
 )

@@ -51,6 +51,11 @@ type DPFHCPBridgeList struct {
 // +kubebuilder:validation:XValidation:rule="!self.exposeThroughLoadBalancer || !has(self.nodePortAddress)",message="nodePortAddress is only used when exposeThroughLoadBalancer is false; remove it"
 // +kubebuilder:validation:XValidation:rule="has(self.nodePortAddress) == has(oldSelf.nodePortAddress)",message="nodePortAddress is immutable: it cannot be added or removed later"
 // +kubebuilder:validation:XValidation:rule="has(self.dpuDeploymentRef) || !has(self.bootAdditions)",message="bootAdditions is only used with dpuDeploymentRef; remove it"
+// +kubebuilder:validation:XValidation:rule="self.exposeThroughLoadBalancer || !has(self.apiHostname)",message="apiHostname is only used when exposeThroughLoadBalancer is true; give the name as nodePortAddress"
+// +kubebuilder:validation:XValidation:rule="self.exposeThroughLoadBalancer || !has(self.advertisement)",message="advertisement is only used when exposeThroughLoadBalancer is true; remove it"
+// +kubebuilder:validation:XValidation:rule="self.?fips.orValue(false) == oldSelf.?fips.orValue(false)",message="fips is immutable"
+// +kubebuilder:validation:XValidation:rule="has(self.apiHostname) == has(oldSelf.apiHostname)",message="apiHostname is immutable: it cannot be added or removed later"
+// +kubebuilder:validation:XValidation:rule="self.?etcd.?size.orValue(\"\") == oldSelf.?etcd.?size.orValue(\"\") && self.?etcd.?restoreSnapshotURL.orValue(\"\") == oldSelf.?etcd.?restoreSnapshotURL.orValue(\"\")",message="etcd is immutable: none of its fields can be changed, added or removed"
 type DPFHCPBridgeSpec struct {
 	// DPUClusterRef names the DPUCluster that receives the kubeconfig. No two bridges may share one. Immutable.
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="dpuClusterRef is immutable"
@@ -145,6 +150,45 @@ type DPFHCPBridgeSpec struct {
 	// From OpenShift 4.20, a control plane that cannot pull them never becomes available.
 	// +optional
 	DisableDefaultCatalogSources bool `json:"disableDefaultCatalogSources,omitempty"`
+
+	// FIPS makes the hosted cluster's nodes run in FIPS mode. Immutable.
+	// +optional
+	FIPS *bool `json:"fips,omitempty"`
+
+	// APIHostname is a DNS name that takes the VIP's place in the API's certificate, the kubeconfig and the DPUs' ignition.
+	// You make its record. Immutable.
+	// +optional
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:XValidation:rule="self.matches('^([a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?[.])+[a-z]{2,63}$')",message="apiHostname must be a lower-case DNS name with a dot, without a port or a final dot, such as api.dpus.example.com"
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="apiHostname is immutable"
+	APIHostname string `json:"apiHostname,omitempty"`
+
+	// Etcd sets the size of the hosted etcd's volumes, and a snapshot to start from. Immutable.
+	// +optional
+	Etcd Etcd `json:"etcd,omitzero"`
+
+	// ImageContentSources name the mirrors from which the DPUs pull images that are given by digest.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=128
+	ImageContentSources []ImageContentSource `json:"imageContentSources,omitempty"`
+
+	// AdditionalTrustBundleRef names a ConfigMap in the bridge's namespace with PEM certificates under ca-bundle.crt,
+	// which the control plane and the DPUs then trust. Editing the ConfigMap rotates them.
+	// +optional
+	AdditionalTrustBundleRef *LocalObjectReference `json:"additionalTrustBundleRef,omitempty"`
+
+	// Proxy is the way out for the hosted cluster's nodes and workloads.
+	// +optional
+	Proxy *Proxy `json:"proxy,omitempty"`
+
+	// HostedCluster holds labels and annotations for the HostedCluster.
+	// +optional
+	HostedCluster HostedClusterMetadata `json:"hostedCluster,omitzero"`
+
+	// Advertisement says how MetalLB announces the VIP. Without it a new bridge uses L2, and an adopted VIP stays announced as it was.
+	// +optional
+	Advertisement *Advertisement `json:"advertisement,omitempty"`
 
 	// CSRApproval narrows which certificate requests are approved.
 	// +optional

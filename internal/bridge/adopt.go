@@ -31,7 +31,7 @@ func (p *planner) takeover(operation v1alpha1.OperationType) *State {
 	intent := p.desired.Copy()
 	intent.Opening, intent.Applying = operation, operation
 	intent.HostedClusterUID, intent.WasAvailable = p.cluster.GetUID(), p.cluster.HasBeenAvailable()
-	intent.NodePortAddress = ""
+	intent.NodePortAddress, intent.Readvertising = "", false
 	if nodePort := p.cluster.APIStrategy().NodePort; nodePort != nil {
 		intent.NodePortAddress = nodePort.Address
 	}
@@ -59,6 +59,7 @@ func (p *planner) planAdoption() {
 	}
 	p.checkAdoptable(p.cluster)
 	p.compareCluster(intent)
+	p.adoptSite(intent)
 	p.adoptNodePool(intent)
 	p.adoptMetalLB(intent)
 	p.checkClaims(intent, p.refuse)
@@ -110,8 +111,11 @@ func (p *planner) compareCluster(intent *State) {
 	if spec.NodePortAddress != "" {
 		text("nodePortAddress", spec.NodePortAddress, intent.NodePortAddress)
 	}
-	if host := p.cluster.Host(); host != "" && published == wanted {
+	if host := cmp.Or(p.publishedVIP(), p.cluster.Host()); host != "" && published == wanted {
 		differs("metalLBVirtualIP", p.cluster.IsVIP(host, intent.VIP), host)
+	}
+	for _, difference := range p.immutableDifferences() {
+		p.refuseAdoption("%s Make the bridge say the same.", difference)
 	}
 	text("networking.clusterNetwork", string(spec.Networking.ClusterNetwork), cidrs(live.Networking.ClusterNetwork))
 	text("networking.serviceNetwork", string(spec.Networking.ServiceNetwork), cidrs(live.Networking.ServiceNetwork))
@@ -159,6 +163,7 @@ func (p *planner) adoptMetalLB(intent *State) {
 		p.refuse(missing)
 		return
 	}
+	var adopted *metallb.IPAddressPool
 	for _, pool := range p.pools {
 		if !metallb.Contains(pool, intent.VIP) {
 			continue
@@ -167,22 +172,16 @@ func (p *planner) adoptMetalLB(intent *State) {
 			p.refuseAdoption("%s holds other addresses beside the VIP %s, so it cannot become this bridge's. Give the VIP a pool of its own.",
 				resource.Describe(pool), intent.VIP)
 		}
-		// Behind a host name, or before it has an endpoint, nothing else shows that the address is this cluster's.
+		// Before the Service has the address, nothing else shows that it is this cluster's.
 		namespace := ControlPlaneNamespace(p.bridge)
-		if canonicalVIP(p.cluster.Host()) != intent.VIP && !metallb.PinnedTo(pool, namespace) {
+		if p.publishedVIP() != intent.VIP && !metallb.PinnedTo(pool, namespace) {
 			p.refuseAdoption("%s holds the VIP %s, but nothing shows that it serves %s. Check spec.metalLBVirtualIP, or set the pool's serviceAllocation.namespaces to [%s].",
 				resource.Describe(pool), intent.VIP, p.cluster, namespace)
 		}
 		p.checkAdoptable(pool)
-		intent.Pool = pool.GetName()
+		intent.Pool, adopted = pool.GetName(), pool
 	}
-	for _, advertisement := range p.advertisements {
-		if metallb.AdvertisesOnly(advertisement, intent.Pool) {
-			p.checkAdoptable(advertisement)
-			intent.Advertisement = advertisement.GetName()
-			break
-		}
-	}
+	p.adoptAdvertisement(intent, adopted)
 }
 
 // adoptKubeconfig accepts a Secret that the DPUCluster names only if it leads to this very cluster.

@@ -28,7 +28,7 @@ type change struct {
 	urgent bool
 }
 
-// checkChanges validates the new placement, VIP and release, if there are any.
+// checkChanges validates the new placement, VIP, advertisement and release, if there are any.
 func (p *planner) checkChanges(state *State) {
 	if placement := p.desired.Placement(); placement != state.Placement() && placement != state.FormerPlacement && checkPlacement(p.bridge.Spec) == nil {
 		p.refuse(checkNodeCount(p.bridge, p.nodes))
@@ -40,6 +40,10 @@ func (p *planner) checkChanges(state *State) {
 		p.refuse(checkNotANode(p.nodes, moved.VIP))
 		p.checkNetworks(moved.VIP, v1alpha1.ConditionMetalLBConfigured)
 		p.checkClaims(moved, p.refuse)
+	}
+
+	if p.readvertises(state) {
+		p.checkReadvertising(state)
 	}
 
 	target := p.desired.Release
@@ -85,9 +89,10 @@ func (p *planner) changes(state *State) []change {
 	for _, credential := range Credentials {
 		if wanted := *credential.In(desired); wanted.Digest != "" && wanted.Digest != credential.In(state).Digest {
 			changes = append(changes, change{
-				what:   fmt.Sprintf("rotate to the new content of %s", resource.Name[corev1.Secret](p.local(credential.Source(p.bridge)))),
-				apply:  func(r *State) { *credential.In(r) = wanted },
-				urgent: credential.Component == PullSecret,
+				what:       fmt.Sprintf("rotate to the new content of %s", resource.Name[corev1.Secret](p.local(credential.Source(p.bridge)))),
+				apply:      func(r *State) { *credential.In(r) = wanted },
+				urgent:     credential.Component == PullSecret,
+				disruptive: credential.Component == SSHKey,
 				// The old content is gone for good, so only the new can fix a broken copy.
 				repair: !p.copyIntact(credential, state),
 			})
@@ -109,7 +114,8 @@ func (p *planner) changes(state *State) []change {
 	}
 	if desired.Placement() != state.Placement() {
 		changes = append(changes, change{
-			what: "set nodeSelector and tolerations",
+			what:       "set nodeSelector and tolerations",
+			disruptive: true,
 			apply: func(r *State) {
 				r.FormerPlacement, r.NodeSelector, r.Tolerations = state.Placement(), desired.NodeSelector, desired.Tolerations
 			},
@@ -119,7 +125,8 @@ func (p *planner) changes(state *State) []change {
 	}
 	if desired.VIP != "" && desired.VIP != state.VIP {
 		changes = append(changes, change{
-			what: fmt.Sprintf("move the VIP from %s to %s", state.VIP, desired.VIP),
+			what:       fmt.Sprintf("move the VIP from %s to %s", state.VIP, desired.VIP),
+			disruptive: true,
 			apply: func(r *State) {
 				if moveVIP(r, desired.VIP); p.confirms(desired.VIP) {
 					kept := r.Confirmations[max(0, len(r.Confirmations)-keptConfirmations+1):]
@@ -130,6 +137,10 @@ func (p *planner) changes(state *State) []change {
 			repair: desired.VIP == state.LastGoodVIP || p.checkVIPKept(state) != nil && len(p.hostedNodes)+len(p.dpus) == 0,
 		})
 	}
+	if p.readvertises(state) {
+		changes = append(changes, p.advertisementChange(state))
+	}
+	changes = append(changes, p.siteChanges(state)...)
 	if desired.Release.Image != "" && desired.Release != state.Release {
 		changes = append(changes, p.releaseChange(state))
 	}
@@ -159,7 +170,11 @@ func (p *planner) unconfirmed(what string, stranded []string) *resource.Problem 
 	if slices.Contains(p.state.Confirmations, value) {
 		value = fmt.Sprintf("%s@%d", value, p.bridge.Generation)
 	}
+	until := "they are reprovisioned"
+	if name := p.cluster.APIHostname(); name != "" {
+		until = name + " resolves to it"
+	}
 	return blocked("", v1alpha1.ReasonVIPMoveUnconfirmed,
-		"Moving the VIP to %s cuts off %s %s until they are reprovisioned. To go on, annotate the bridge with %s=%s.",
-		p.desired.VIP, what, resource.Few(stranded), v1alpha1.AnnotationConfirmVIP, value)
+		"Moving the VIP to %s cuts off %s %s until %s. To go on, annotate the bridge with %s=%s.",
+		p.desired.VIP, what, resource.Few(stranded), until, v1alpha1.AnnotationConfirmVIP, value)
 }

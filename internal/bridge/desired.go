@@ -32,7 +32,7 @@ const EtcdKeyKey = "key"
 // APIServiceLabels select the Service of a hosted API.
 var APIServiceLabels = labels.Set{"app": "kube-apiserver"}
 
-// Builder builds the objects that a state calls for. It reads only immutable fields from the spec.
+// Builder builds the objects that a state calls for. It reads from the spec only immutable fields, and a proxy's login that the state vouches for.
 type Builder struct {
 	Bridge     *v1alpha1.DPFHCPBridge
 	State      *State
@@ -79,7 +79,7 @@ func (b Builder) inMetalLB(name string) resource.Key {
 	return resource.Key{Namespace: b.Namespaces.MetalLB, Name: name}
 }
 
-// MetalLB is the pool and its advertisement, and nothing in NodePort mode.
+// MetalLB is the pool and its advertisement, if it has one, and nothing in NodePort mode.
 func (b Builder) MetalLB() []resource.Desired {
 	vip, err := netip.ParseAddr(b.State.VIP)
 	if err != nil {
@@ -94,16 +94,18 @@ func (b Builder) MetalLB() []resource.Desired {
 			ServiceSelectors: []metav1.LabelSelector{{MatchLabels: APIServiceLabels}},
 		}
 	})
-	advertisement := &metallb.L2Advertisement{ObjectMeta: b.meta(b.inMetalLB(b.State.Advertisement), Advertisement)}
-	return []resource.Desired{pool, resource.Want(advertisement, func(advertisement *metallb.L2Advertisement) {
-		advertisement.Spec.IPAddressPools = []string{b.State.Pool}
-	})}
+	return append([]resource.Desired{pool}, b.Advertisement()...)
+}
+
+// APIServiceKey names the Service of a bridge's hosted API.
+func APIServiceKey(bridge *v1alpha1.DPFHCPBridge) resource.Key {
+	return resource.Key{Namespace: ControlPlaneNamespace(bridge), Name: "kube-apiserver"}
 }
 
 // APIService is HyperShift's, and is never created. Without our annotation, it would take
 // an address from any unrestricted pool while ours is away, and keep it.
 func (b Builder) APIService() resource.Desired {
-	service := resource.Ref[corev1.Service](resource.Key{Namespace: ControlPlaneNamespace(b.Bridge), Name: "kube-apiserver"})
+	service := resource.Ref[corev1.Service](APIServiceKey(b.Bridge))
 	service.Annotations = map[string]string{metallb.AnnotationPool: b.State.Pool}
 	return resource.Want(service, nil)
 }

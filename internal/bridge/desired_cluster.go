@@ -6,7 +6,6 @@ import (
 
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
 	corev1 "k8s.io/api/core/v1"
-	apiresource "k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/utils/ptr"
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
@@ -30,13 +29,13 @@ func (b Builder) HostedCluster(options ClusterOptions) resource.Desired {
 		Release:    hyperv1.Release{Image: state.Release.Image},
 		Platform:   hypershift.Platform{Type: hyperv1.NonePlatform},
 		DNS:        hyperv1.DNSSpec{BaseDomain: spec.BaseDomain},
-		Services:   publishing(state.NodePortAddress),
+		Services:   publishing(state.NodePortAddress, spec.APIHostname),
 		Networking: networking(spec.Networking),
 		Etcd: hyperv1.EtcdSpec{
 			ManagementType: hyperv1.Managed,
 			Managed: &hyperv1.ManagedEtcdSpec{Storage: hyperv1.ManagedEtcdStorageSpec{
 				Type:             hyperv1.PersistentVolumeEtcdStorage,
-				PersistentVolume: &hyperv1.PersistentVolumeEtcdStorageSpec{StorageClassName: &spec.EtcdStorageClass, Size: new(apiresource.MustParse("8Gi"))},
+				PersistentVolume: &hyperv1.PersistentVolumeEtcdStorageSpec{StorageClassName: &spec.EtcdStorageClass, Size: new(etcdSize(spec.Etcd))},
 			}},
 		},
 		ControllerAvailabilityPolicy: hyperv1.AvailabilityPolicy(spec.ControlPlaneAvailabilityPolicy),
@@ -46,6 +45,9 @@ func (b Builder) HostedCluster(options ClusterOptions) resource.Desired {
 		},
 		Capabilities: &hyperv1.Capabilities{Disabled: []hyperv1.OptionalCapability{hyperv1.ImageRegistryCapability}},
 	}}
+	if url := spec.Etcd.RestoreSnapshotURL; url != "" {
+		cluster.Spec.Etcd.Managed.Storage.RestoreSnapshotURL = []string{url}
+	}
 	// An older control plane would go on waiting for the operators of the others.
 	if !options.OldCRD && !release.Before(state.Release.Version, "4.20") {
 		cluster.Spec.Capabilities.Disabled = append(cluster.Spec.Capabilities.Disabled, hyperv1.InsightsCapability, hyperv1.ConsoleCapability,
@@ -58,8 +60,12 @@ func (b Builder) HostedCluster(options ClusterOptions) resource.Desired {
 		into.NodeSelector, into.Tolerations = state.NodeSelector, state.Tolerations
 		into.PullSecret.Name, into.SSHKey.Name = state.PullSecret.Name, state.SSHKey.Name
 		if disable := state.DisableCatalogs; disable != nil && *disable != cluster.CatalogsDisabled() {
-			into.Configuration = &hypershift.Configuration{OperatorHub: &hypershift.OperatorHub{DisableAllDefaultSources: *disable}}
+			cluster.Configure().OperatorHub = &hypershift.OperatorHub{DisableAllDefaultSources: *disable}
 		}
+		if ptr.Deref(spec.FIPS, false) && into.FIPS == nil {
+			into.FIPS = new(true)
+		}
+		b.passOn(cluster)
 		if options.SetRelease {
 			into.Release.Image = state.Release.Image
 		}
@@ -67,14 +73,16 @@ func (b Builder) HostedCluster(options ClusterOptions) resource.Desired {
 }
 
 // publishing gives no Route a hostname, as that would add a second LoadBalancer Service.
-func publishing(nodePortAddress string) []hyperv1.ServicePublishingStrategyMapping {
+func publishing(nodePortAddress, apiHostname string) []hyperv1.ServicePublishingStrategyMapping {
 	var services []hyperv1.ServicePublishingStrategyMapping
 	for _, service := range []hyperv1.ServiceType{hyperv1.APIServer, hyperv1.OAuthServer, hyperv1.Konnectivity, hyperv1.Ignition} {
 		strategy := hyperv1.ServicePublishingStrategy{Type: hyperv1.Route}
 		if nodePortAddress != "" {
 			strategy = hyperv1.ServicePublishingStrategy{Type: hyperv1.NodePort, NodePort: &hyperv1.NodePortPublishingStrategy{Address: nodePortAddress}}
 		} else if service == hyperv1.APIServer {
-			strategy.Type = hyperv1.LoadBalancer
+			if strategy.Type = hyperv1.LoadBalancer; apiHostname != "" {
+				strategy.LoadBalancer = &hyperv1.LoadBalancerPublishingStrategy{Hostname: apiHostname}
+			}
 		}
 		services = append(services, hyperv1.ServicePublishingStrategyMapping{Service: service, ServicePublishingStrategy: strategy})
 	}

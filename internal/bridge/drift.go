@@ -27,6 +27,7 @@ func (p *planner) inspect(state *State) {
 		p.report(state.checkPayload(p.cluster))
 	}
 	p.inspectEtcdKey(state)
+	p.checkImmutable(p.report)
 	if state.Applying != "" {
 		return
 	}
@@ -40,6 +41,7 @@ func (p *planner) inspect(state *State) {
 	for _, credential := range Credentials {
 		p.inspectCopy(credential, state)
 	}
+	p.inspectTrustBundle(state)
 	p.compare(build.HostedCluster(ClusterOptions{}))
 	if p.cluster.UID != state.HostedClusterUID {
 		p.drift(HostedCluster, "%s was restored with a new UID", p.cluster)

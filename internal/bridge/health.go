@@ -3,6 +3,8 @@ package bridge
 import (
 	"cmp"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/hypershift"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/resource"
@@ -33,8 +35,50 @@ func serving(cluster *hypershift.HostedCluster, state *State) *resource.Problem 
 }
 
 func checkEndpoint(cluster *hypershift.HostedCluster, state *State) *resource.Problem {
+	return checkAddress(cluster, cluster.Host(), state)
+}
+
+// CheckService is the check of the endpoint for a cluster that is published under a host name. The Service may be nil.
+func CheckService(cluster *hypershift.HostedCluster, service *corev1.Service, state *State) *resource.Problem {
+	if state.VIP == "" || cluster.APIHostname() == "" {
+		return nil
+	}
+	assigned := assignedVIP(service, state.VIP)
+	if assigned == "" {
+		return transient(v1alpha1.ConditionMetalLBConfigured, v1alpha1.ReasonProgressing,
+			"Waiting for MetalLB to give %s, which %s stands for, to the kube-apiserver Service of %s.", state.VIP, cluster.APIHostname(), cluster)
+	}
+	return checkAddress(cluster, assigned, state)
+}
+
+// assignedVIP gives a Service's address, or of two the one that is expected. The Service may be nil.
+func assignedVIP(service *corev1.Service, expected string) (assigned string) {
+	if service == nil {
+		return ""
+	}
+	for _, ingress := range service.Status.LoadBalancer.Ingress {
+		if vip := canonicalVIP(ingress.IP); assigned == "" || vip == expected {
+			assigned = vip
+		}
+	}
+	return assigned
+}
+
+func (s *Snapshot) apiService() *corev1.Service {
+	return resource.Lookup[corev1.Service](&s.objects, APIServiceKey(s.bridge))
+}
+
+// publishedVIP is the address that the cluster's API has now, or "".
+func (s *Snapshot) publishedVIP() string {
+	if s.cluster.APIHostname() == "" {
+		return canonicalVIP(s.cluster.Host())
+	}
+	return assignedVIP(s.apiService(), canonicalVIP(s.bridge.Spec.MetalLBVirtualIP))
+}
+
+func checkAddress(cluster *hypershift.HostedCluster, host string, state *State) *resource.Problem {
 	const condition = v1alpha1.ConditionMetalLBConfigured
-	switch host := cluster.Host(); {
+	switch {
 	case host == "" || cluster.IsVIP(host, state.VIP):
 		return nil
 	case state.LastGoodVIP != "":

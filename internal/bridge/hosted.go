@@ -1,6 +1,7 @@
 package bridge
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -70,6 +71,10 @@ func (l Loader) Connect(ctx context.Context, bridge *v1alpha1.DPFHCPBridge) (Con
 // ApprovalPass gathers what the CSR policy needs to know of a bridge. live confirms each DPU before its CSR is approved.
 func (l Loader) ApprovalPass(ctx context.Context, live client.Reader, bridge *v1alpha1.DPFHCPBridge, connection Connection) (approval.Pass, error) {
 	dpus, err := l.NearbyDPUs(ctx, bridge)
+	var vip string
+	if state, _ := ReadState(bridge); state != nil {
+		vip = state.VIP
+	}
 	return approval.Pass{
 		Cluster:    connection.Cluster,
 		DPUCluster: DPUClusterKey(bridge),
@@ -82,6 +87,7 @@ func (l Loader) ApprovalPass(ctx context.Context, live client.Reader, bridge *v1
 			return new(dpu.View()), nil
 		},
 		APIHost:         connection.Admin.Host,
+		VIP:             cmp.Or(vip, bridge.Spec.MetalLBVirtualIP),
 		ServiceNetworks: bridge.Spec.Networking.ServiceNetwork.List(),
 		AllowedNetworks: bridge.Spec.CSRApproval.AllowedNetworks,
 	}, err

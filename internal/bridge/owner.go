@@ -31,6 +31,7 @@ const (
 	Advertisement Component = "advertisement"
 	PullSecret    Component = "pull-secret"
 	SSHKey        Component = "ssh-key"
+	TrustBundle   Component = "trust-bundle"
 	EtcdKey       Component = "etcd-key"
 	HostedCluster Component = "hosted-cluster"
 	NodePool      Component = "node-pool"
@@ -41,7 +42,12 @@ const (
 // HyperShift copies a HostedCluster's labels to objects of other kinds. A component that does not fit the kind gives such a copy away.
 var kindOf = map[Component]string{
 	Claim: "Lease", Override: "ConfigMap", Pool: "IPAddressPool", Advertisement: "L2Advertisement", HostedCluster: "HostedCluster", NodePool: "NodePool",
-	PullSecret: "Secret", SSHKey: "Secret", EtcdKey: "Secret", Kubeconfig: "Secret", BootTemplate: "ConfigMap",
+	PullSecret: "Secret", SSHKey: "Secret", EtcdKey: "Secret", Kubeconfig: "Secret", BootTemplate: "ConfigMap", TrustBundle: "ConfigMap",
+}
+
+func fitsKind(object client.Object) bool {
+	component, kind := ComponentOf(object), resource.KindOf(object).Kind
+	return kindOf[component] == kind || component == Advertisement && kind == "BGPAdvertisement"
 }
 
 // ComponentOf gives the part that one of a bridge's objects plays.
@@ -51,13 +57,13 @@ func ComponentOf(object metav1.Object) Component {
 
 // Replaceable says that an object is named by its content, and goes once another has taken its place.
 func Replaceable(object metav1.Object) bool {
-	return slices.Contains([]Component{PullSecret, SSHKey, Override}, ComponentOf(object))
+	return slices.Contains([]Component{PullSecret, SSHKey, TrustBundle, Override}, ComponentOf(object))
 }
 
 // MakerOf names the bridge whose labels an object has. The object may be nil.
 func MakerOf(object client.Object) (resource.Key, bool) {
 	key, labelled := Noun.OwnerOf(object)
-	return key, labelled && object.GetLabels()[v1alpha1.LabelBridgeUID] != "" && kindOf[ComponentOf(object)] == resource.KindOf(object).Kind
+	return key, labelled && object.GetLabels()[v1alpha1.LabelBridgeUID] != "" && fitsKind(object)
 }
 
 // Owner tells a bridge's objects from all others. Its own methods go by the labels, and so are for objects that were read by name.
@@ -126,6 +132,8 @@ func (o Owner) gave(object client.Object) bool {
 		return local && byContent("pull")
 	case SSHKey:
 		return local && byContent("ssh")
+	case TrustBundle:
+		return local && byContent(trustBundleSuffix)
 	case EtcdKey:
 		return local && name == Name(o.bridge, "etcd-key")
 	default:
@@ -146,6 +154,7 @@ func (o Owner) Unlabel(object client.Object) {
 		delete(object.GetLabels(), key)
 	}
 	delete(object.GetAnnotations(), annotationRevision)
+	delete(object.GetAnnotations(), annotationFields)
 }
 
 // annotationRevision gives the revision of the state from which an object was last written.
@@ -201,11 +210,11 @@ type Place struct {
 // Places lists everywhere that a bridge has objects, but for its claims. The HostedCluster comes first.
 func Places(bridge *v1alpha1.DPFHCPBridge, namespaces resource.Namespaces) []Place {
 	local := bridge.Namespace
-	places := []Place{
-		{&hypershift.HostedCluster{}, local}, {&hypershift.NodePool{}, local},
-		{&metallb.L2Advertisement{}, namespaces.MetalLB}, {&metallb.IPAddressPool{}, namespaces.MetalLB},
-		{&corev1.ConfigMap{}, local}, {&corev1.Secret{}, local},
-	}
+	places := slices.Concat(
+		[]Place{{&hypershift.HostedCluster{}, local}, {&hypershift.NodePool{}, local}},
+		MetalLBPlaces(bridge, namespaces),
+		[]Place{{&corev1.ConfigMap{}, local}, {&corev1.Secret{}, local}},
+	)
 	if other := bridge.Spec.DPUClusterRef.Namespace; other != local {
 		places = append(places, Place{&corev1.Secret{}, other})
 	}
@@ -213,6 +222,15 @@ func Places(bridge *v1alpha1.DPFHCPBridge, namespaces resource.Namespaces) []Pla
 		places = append(places, Place{&corev1.ConfigMap{}, namespaces.DPF})
 	}
 	return places
+}
+
+// MetalLBPlaces lists where a bridge's advertisement and pool are, in the order in which they go.
+func MetalLBPlaces(bridge *v1alpha1.DPFHCPBridge, namespaces resource.Namespaces) []Place {
+	places := []Place{{&metallb.L2Advertisement{}, namespaces.MetalLB}}
+	if state, inherited, _ := readStates(bridge); mayUseBGP(bridge, cmp.Or(state, inherited)) {
+		places = append(places, Place{&metallb.BGPAdvertisement{}, namespaces.MetalLB})
+	}
+	return append(places, Place{&metallb.IPAddressPool{}, namespaces.MetalLB})
 }
 
 // whose says, for a message, whose an object is that is not this bridge's.

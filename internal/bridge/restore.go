@@ -84,6 +84,7 @@ func (p *planner) planRestore(inherited *State) {
 	intent.WasAvailable = intent.WasAvailable || injected
 	if inherited != nil {
 		intent.Adopting, intent.Pruned, intent.Confirmations = inherited.Adopting, inherited.Pruned, inherited.Confirmations
+		intent.FormerSite = inherited.FormerSite
 		intent.WasAvailable = intent.WasAvailable || inherited.WasAvailable
 		intent.VIP, intent.NodePool = cmp.Or(inherited.VIP, intent.VIP), cmp.Or(inherited.NodePool, intent.NodePool)
 		intent.Pool, intent.Advertisement = cmp.Or(inherited.Pool, intent.Pool), cmp.Or(inherited.Advertisement, intent.Advertisement)
@@ -97,16 +98,20 @@ func (p *planner) planRestore(inherited *State) {
 	}
 	p.restoreMetalLB(intent, inherited)
 	p.restoreReleases(intent, inherited)
+	intent.Site = p.liveSite(intent, inherited)
+	if !p.me.Made(p.cluster) {
+		p.checkImmutable(p.refuse)
+	}
 	p.checkClaims(intent, p.refuse)
 	p.checkKubeconfigFree()
 	// An Update follows, to clear away what the predecessor had no time to.
-	intent.Updating = p.hasLeftovers(intent)
+	intent.Updating = p.hasLeftovers(intent) || intent.Readvertising
 	p.start(v1alpha1.OperationRestore, intent)
 }
 
 // hasLeftovers finds a Secret copy, an override or a claim of a predecessor that went in the middle of a change.
 func (p *planner) hasLeftovers(intent *State) bool {
-	used := []string{intent.PullSecret.Name, intent.SSHKey.Name, OverrideName(p.bridge, intent.Release), OverrideName(p.bridge, intent.NodePoolRelease)}
+	used := []string{intent.PullSecret.Name, intent.SSHKey.Name, intent.TrustBundle.Name, OverrideName(p.bridge, intent.Release), OverrideName(p.bridge, intent.NodePoolRelease)}
 	for _, claim := range p.out.Claims {
 		used = append(used, claim.LeaseName())
 	}
@@ -141,11 +146,12 @@ func (p *planner) restoreMetalLB(intent, inherited *State) {
 		pooled = metallb.Only(pool)
 	}
 	// While our pool was away, the Service may have taken an address from another.
-	published := canonicalVIP(p.cluster.Host())
+	published := p.publishedVIP()
 	if p.checkOtherPools(&State{Pool: intent.Pool, VIP: published}) != nil {
 		published = ""
 	}
 	intent.VIP = cmp.Or(pooled, published, intent.VIP)
+	p.restoreAdvertisement(intent, inherited)
 	p.checkVIP(intent)
 }
 
@@ -191,7 +197,8 @@ func inheritedName[T client.Object](me Owner, expected string, objects []T) stri
 			names = append(names, object.GetName())
 		}
 	}
-	if len(names) != 1 {
+	// An advertisement has the same name in both kinds.
+	if names = slices.Compact(names); len(names) != 1 {
 		return expected
 	}
 	return names[0]

@@ -3,6 +3,7 @@
 package bridge
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -65,9 +66,10 @@ type Snapshot struct {
 	regained []string
 
 	// These are read only for a cluster that is to be taken over.
-	nodePools      []*hypershift.NodePool
-	labelledPools  []*metallb.IPAddressPool
-	advertisements []*metallb.L2Advertisement
+	nodePools     []*hypershift.NodePool
+	labelledPools []*metallb.IPAddressPool
+	// advertisements are of both kinds, L2 first.
+	advertisements []client.Object
 	// belongings has the metadata of Secrets and ConfigMaps then, and of claims whenever a spare one is possible.
 	belongings []client.Object
 
@@ -77,6 +79,7 @@ type Snapshot struct {
 	// boot is nil for a bridge that has nothing to do with boot templates.
 	boot *bootInputs
 
+	bgp     bgpInputs
 	images  imageInputs
 	tenancy tenancyInputs
 	gates   gateInputs
@@ -91,7 +94,8 @@ func (l Loader) Load(ctx context.Context, bridge *v1alpha1.DPFHCPBridge) (*Snaps
 
 	first := []client.Object{resource.Ref[hypershift.HostedCluster](HostedClusterKey(bridge)), resource.Ref[dpf.DPUCluster](DPUClusterKey(bridge))}
 	if !resource.Terminating(bridge) {
-		first = append(first, s.secretRef(bridge.Spec.PullSecretRef.Name), s.secretRef(bridge.Spec.SSHKeySecretRef.Name), resource.Ref[corev1.ConfigMap](l.Namespaces.ImageMap()))
+		first = append(first, s.secretRef(bridge.Spec.PullSecretRef.Name), s.secretRef(bridge.Spec.SSHKeySecretRef.Name), resource.Ref[corev1.ConfigMap](l.Namespaces.ImageMap()),
+			resource.Ref[corev1.ConfigMap](TrustBundleKey(bridge)))
 	}
 	load.get(first...)
 	s.cluster = resource.Lookup[hypershift.HostedCluster](&s.objects, HostedClusterKey(bridge))
@@ -104,6 +108,7 @@ func (l Loader) Load(ctx context.Context, bridge *v1alpha1.DPFHCPBridge) (*Snaps
 		desired, _ := s.desiredState()
 		load.namedObjects(desired)
 		load.surroundings(desired)
+		load.loadAdvertisementInputs(desired)
 		load.loadTenancy(desired)
 		load.loadGates(desired)
 		if mayHaveTemplates(bridge, s.state) && s.objects.Err() == nil {
@@ -139,7 +144,10 @@ func (l loading) namedObjects(desired *State) {
 		build := l.builder(state)
 		refs = append(refs, resource.Ref[hypershift.NodePool](l.local(state.NodePool)), l.secretRef(state.EtcdKey.Name),
 			resource.Ref[metallb.IPAddressPool](build.inMetalLB(state.Pool)), resource.Ref[metallb.L2Advertisement](build.inMetalLB(state.Advertisement)))
-		byContent = append(byContent, l.secretRef(state.PullSecret.Name), l.secretRef(state.SSHKey.Name))
+		if mayUseBGP(l.bridge, cmp.Or(l.state, l.inherited)) {
+			refs = append(refs, resource.Ref[metallb.BGPAdvertisement](build.inMetalLB(state.Advertisement)))
+		}
+		byContent = append(byContent, l.secretRef(state.PullSecret.Name), l.secretRef(state.SSHKey.Name), resource.Ref[corev1.ConfigMap](l.local(state.TrustBundle.Name)))
 		for _, served := range []Release{state.Release, state.NodePoolRelease} {
 			if served.Image != "" {
 				byContent = append(byContent, resource.Ref[corev1.ConfigMap](l.local(OverrideName(l.bridge, served))))
@@ -200,7 +208,18 @@ func (l loading) surroundings(desired *State) {
 func (l loading) takeover() (vips []string) {
 	l.nodePools = list[hypershift.NodePool](l, l.Reader, client.InNamespace(l.bridge.Namespace))
 	l.labelledPools = list[metallb.IPAddressPool](l, l.Reader, client.InNamespace(l.Namespaces.MetalLB), l.me.Labels())
-	l.advertisements = list[metallb.L2Advertisement](l, l.Reader, client.InNamespace(l.Namespaces.MetalLB))
+	for _, l2 := range list[metallb.L2Advertisement](l, l.Reader, client.InNamespace(l.Namespaces.MetalLB)) {
+		l.advertisements = append(l.advertisements, l2)
+	}
+	if l.bridge.Spec.ExposeThroughLoadBalancer {
+		for _, bgp := range list[metallb.BGPAdvertisement](l, l.Reader, client.InNamespace(l.Namespaces.MetalLB)) {
+			l.advertisements = append(l.advertisements, bgp)
+		}
+	}
+	l.get(resource.Ref[corev1.ConfigMap](l.local(l.cluster.TrustBundleName())))
+	if l.cluster.APIHostname() != "" {
+		l.get(resource.Ref[corev1.Service](APIServiceKey(l.bridge)))
+	}
 	l.loadBelongings(&corev1.Secret{}, l.bridge.Namespace)
 	l.loadBelongings(&corev1.ConfigMap{}, l.bridge.Namespace)
 
@@ -222,7 +241,7 @@ func (l loading) takeover() (vips []string) {
 	if l.inherited != nil {
 		vips = append(vips, l.inherited.VIP)
 	}
-	return append(vips, canonicalVIP(l.cluster.Host()))
+	return append(vips, l.publishedVIP())
 }
 
 func (l loading) loadBelongings(like client.Object, namespace string) {

@@ -62,6 +62,14 @@ type State struct {
 	// DisableCatalogs is nil while the default catalog sources are left to others.
 	DisableCatalogs *bool `json:"disableCatalogs,omitempty"`
 
+	Site `json:"site,omitzero"`
+	// FormerSite has, for each part of Site that was ever changed, a digest of what it was before.
+	FormerSite map[string]string `json:"formerSite,omitempty"`
+
+	Announcement Announcement `json:"announcement,omitzero"`
+	// Readvertising lasts until the update that changed Announcement has ended. An advertisement of the other kind may exist meanwhile.
+	Readvertising bool `json:"readvertising,omitempty"`
+
 	PullSecret Secret `json:"pullSecret"`
 	SSHKey     Secret `json:"sshKey"`
 	EtcdKey    Secret `json:"etcdKey"`
@@ -81,7 +89,7 @@ type State struct {
 	Pruned []string `json:"pruned,omitempty"`
 }
 
-// Secret is a Secret that the HostedCluster refers to.
+// Secret is a Secret, or the ConfigMap of certificates, that the HostedCluster refers to.
 type Secret struct {
 	Name string `json:"name,omitempty"`
 	// Digest identifies the content. For a foreign Secret, it is that of the user's Secret at adoption.

@@ -36,9 +36,13 @@ func (s *Snapshot) desiredState() (*State, []*resource.Problem) {
 	var unresolved *resource.Problem
 	state.Release, unresolved = s.desiredRelease()
 	problems = append(problems, unresolved, checkPlacement(spec))
+	var invalid []*resource.Problem
+	state.Site, invalid = s.desiredSite()
+	problems = append(problems, invalid...)
 
 	if spec.ExposeThroughLoadBalancer {
 		state.Pool, state.Advertisement = Name(s.bridge), Name(s.bridge)
+		s.desireAnnouncement(state)
 		if vip, err := address.ParseVIP(spec.MetalLBVirtualIP); err != nil {
 			problems = append(problems, blocked(v1alpha1.ConditionMetalLBConfigured, v1alpha1.ReasonVIPInvalid, "spec.metalLBVirtualIP: %s", err))
 		} else {
@@ -119,6 +123,7 @@ func (p *planner) checkVIP(intent *State) {
 		p.checkFree(want.Object)
 	}
 	p.refuse(p.checkOtherPools(intent))
+	p.checkAdvertisement(intent)
 }
 
 func (s *Snapshot) checkOtherPools(state *State) *resource.Problem {
@@ -137,6 +142,9 @@ func (s *Snapshot) checkMetalLB(state *State) *resource.Problem {
 	const condition, reason = v1alpha1.ConditionMetalLBConfigured, v1alpha1.ReasonMetalLBNotInstalled
 	if !s.objects.Installed(&metallb.IPAddressPool{}) || !s.objects.Installed(&metallb.L2Advertisement{}) {
 		return blocked(condition, reason, "MetalLB is not installed: the CRD of IPAddressPool or L2Advertisement is missing. Install MetalLB.")
+	}
+	if state.Announcement.Mode() == v1alpha1.AdvertisementBGP && !s.objects.Installed(&metallb.BGPAdvertisement{}) {
+		return blocked(condition, reason, "The CRD of BGPAdvertisement is missing. Install all of MetalLB's CRDs.")
 	}
 	if s.pool(state.Pool) == nil && s.namespace(s.namespaces.MetalLB) == nil {
 		return blocked(condition, reason, "Namespace %s does not exist. Install MetalLB there, or set --metallb-namespace to where it runs.", s.namespaces.MetalLB)

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
@@ -56,13 +55,17 @@ func (p *planner) warn() {
 
 	if at := slices.IndexFunc(p.nodes, func(node *corev1.Node) bool { return dpf.HoldsDPUs(node) }); at >= 0 && len(spec.NodeSelector) == 0 {
 		add(v1alpha1.ReasonMayRunOnDPUHosts, "Management Nodes such as %s hold DPUs, and are power-cycled when those are provisioned. With no spec.nodeSelector, the control plane may run on one. "+
-			"Set it to node-role.kubernetes.io/control-plane, with a toleration, and give the L2Advertisement nodeSelectors likewise.", p.nodes[at].Name)
+			"Set it to node-role.kubernetes.io/control-plane, with a toleration, and set spec.advertisement.nodeSelectors likewise.", p.nodes[at].Name)
 	}
-	announces := func(node *corev1.Node) bool {
-		return !metav1.HasLabel(node.ObjectMeta, corev1.LabelNodeExcludeBalancers)
-	}
-	if spec.ExposeThroughLoadBalancer && len(p.nodes) > 0 && !slices.ContainsFunc(p.nodes, announces) {
-		add(v1alpha1.ReasonVIPNotAnnounced, "Every management Node has the label %s, so MetalLB announces the VIP from none. Remove it from some, or run MetalLB's speaker with --ignore-exclude-lb.",
+	if why := cmp.Or(p.whyUnannounced(), p.peersMissing()); why != "" {
+		add(v1alpha1.ReasonVIPNotAnnounced, "%s", why)
+	} else if spec.ExposeThroughLoadBalancer && p.excludedFromAnnouncing() {
+		add(v1alpha1.ReasonVIPNotAnnounced, "Every management Node that may announce the VIP has the label %s, so MetalLB announces it from none. Remove it from some, or run MetalLB's speaker with --ignore-exclude-lb.",
 			corev1.LabelNodeExcludeBalancers)
+	}
+
+	if key := p.desired.EtcdKey.Name; spec.Etcd.RestoreSnapshotURL != "" && p.cluster == nil && p.secret(key) == nil {
+		add(v1alpha1.ReasonSnapshotWithoutKey, "%s does not exist, so the cluster gets a new etcd key, which cannot read the Secrets in the snapshot of an encrypted etcd. "+
+			"If spec.etcd.restoreSnapshotURL is of an earlier bridge's cluster, restore that Secret first.", resource.Describe(p.secretRef(key)))
 	}
 }

@@ -58,6 +58,8 @@ func index(facts Facts) (*policy, error) {
 	}
 	if ip, err := netip.ParseAddr(facts.APIHost); err == nil {
 		p.apiIP = ip.Unmap()
+	} else if ip, err := netip.ParseAddr(facts.VIP); err == nil {
+		p.apiIP = ip.Unmap()
 	}
 	var err error
 	if p.service, err = parseRanges(facts.ServiceNetworks); err != nil {

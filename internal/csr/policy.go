@@ -24,7 +24,9 @@ type Facts struct {
 	// CSRs are all that the hosted cluster has, decided ones too.
 	CSRs []certificatesv1.CertificateSigningRequest
 	// APIHost is the hosted API's IP or DNS name.
-	APIHost         string
+	APIHost string
+	// VIP is the address behind that name, if it is one.
+	VIP             string
 	ServiceNetworks []string
 	// AllowedNetworks bounds the IPs of serving certificates; empty allows any.
 	AllowedNetworks []string

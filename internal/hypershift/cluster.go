@@ -37,8 +37,8 @@ func (c *HostedCluster) condition(name hyperv1.ConditionType, state metav1.Condi
 	return nil
 }
 
-func quote(condition *metav1.Condition) string {
-	return strings.TrimRight(fmt.Sprintf("%s=%s (%s): %s", condition.Type, condition.Status, condition.Reason, strings.Join(strings.Fields(condition.Message), " ")), ":. ")
+func (c *HostedCluster) quote(condition *metav1.Condition) string {
+	return strings.TrimRight(fmt.Sprintf("%s=%s (%s): %s", condition.Type, condition.Status, condition.Reason, strings.Join(strings.Fields(c.Conceal(condition.Message)), " ")), ":. ")
 }
 
 // Available says whether the API serves. It needs no workers, and stays true during an upgrade.
@@ -57,7 +57,7 @@ func (c *HostedCluster) WhyUnavailable() string {
 		hyperv1.InfrastructureReady, hyperv1.EtcdAvailable, hyperv1.KubeAPIServerAvailable, hyperv1.HostedClusterAvailable,
 	} {
 		if found := c.condition(name, metav1.ConditionFalse); found != nil {
-			return quote(found)
+			return c.quote(found)
 		}
 	}
 	return "HyperShift has not reported on it yet"
@@ -66,7 +66,7 @@ func (c *HostedCluster) WhyUnavailable() string {
 // Degraded quotes the condition of that name, if it is True. That is routine during a rollout.
 func (c *HostedCluster) Degraded() string {
 	if found := c.condition(hyperv1.HostedClusterDegraded, metav1.ConditionTrue); found != nil {
-		return quote(found)
+		return c.quote(found)
 	}
 	return ""
 }
@@ -80,15 +80,15 @@ func (c *HostedCluster) Blocker() (message string, firm bool) {
 		hyperv1.SupportedHostedCluster, hyperv1.ValidHostedControlPlaneConfiguration, hyperv1.ValidReleaseInfo,
 	} {
 		if found := c.condition(name, metav1.ConditionFalse); found != nil {
-			quotes = append(quotes, quote(found))
+			quotes = append(quotes, c.quote(found))
 		}
 	}
 	if found := c.condition(hyperv1.HostedClusterProgressing, metav1.ConditionFalse); found != nil && found.Reason == hyperv1.BlockedReason && !c.Paused() {
-		quotes = append(quotes, cmp.Or(c.upgradeBlocker(found.Message), quote(found)))
+		quotes = append(quotes, cmp.Or(c.upgradeBlocker(found.Message), c.quote(found)))
 	}
 	firm = len(quotes) > 0
 	if found := c.condition(hyperv1.ReconciliationSucceeded, metav1.ConditionFalse); found != nil {
-		quotes = append(quotes, quote(found))
+		quotes = append(quotes, c.quote(found))
 	}
 	return strings.Join(quotes, "; "), firm
 }
@@ -101,11 +101,11 @@ func (c *HostedCluster) upgradeBlocker(refusal string) string {
 	case upgradeable == nil || !strings.HasPrefix(refusal, string(hyperv1.ClusterVersionUpgradeable)):
 		return ""
 	case c.Annotations[force] != "":
-		return fmt.Sprintf("%s, and its annotation %s names another release; remove that, or set it to %s", quote(upgradeable), force, c.Spec.Release.Image)
+		return fmt.Sprintf("%s, and its annotation %s names another release; remove that, or set it to %s", c.quote(upgradeable), force, c.Spec.Release.Image)
 	}
 	return fmt.Sprintf("%s. A minor upgrade waits for the last rollout, which ends only once DPUs have joined, and for any acknowledgement "+
 		"in the hosted cluster's ConfigMap openshift-config/admin-acks. To go on regardless, annotate the HostedCluster with %s=%s",
-		quote(upgradeable), force, c.Spec.Release.Image)
+		c.quote(upgradeable), force, c.Spec.Release.Image)
 }
 
 // Paused says that spec.pausedUntil is in force. The field stays after its time has passed, so the condition decides.
@@ -177,9 +177,9 @@ func (c *HostedCluster) APIStrategy() hyperv1.ServicePublishingStrategy {
 }
 
 // IsVIP says whether a host, from the endpoint or a kubeconfig, stands for the VIP.
-// Any does in NodePort mode, and so does the hostname that an adopted cluster may have.
+// Any does in NodePort mode, and so does the cluster's host name, behind which only the Service shows the address.
 func (c *HostedCluster) IsVIP(host, vip string) bool {
-	if balancer := c.APIStrategy().LoadBalancer; vip == "" || balancer != nil && balancer.Hostname != "" && balancer.Hostname == host {
+	if vip == "" || host != "" && host == c.APIHostname() {
 		return true
 	}
 	parsed, err := netip.ParseAddr(host)

@@ -55,6 +55,9 @@ type Spec struct {
 	NodeSelector                     map[string]string                          `json:"nodeSelector,omitempty"`
 	Tolerations                      []corev1.Toleration                        `json:"tolerations,omitempty"`
 	Configuration                    *Configuration                             `json:"configuration,omitempty"`
+	FIPS                             *bool                                      `json:"fips,omitempty"`
+	ImageContentSources              []hyperv1.ImageContentSource               `json:"imageContentSources,omitempty"`
+	AdditionalTrustBundle            *corev1.LocalObjectReference               `json:"additionalTrustBundle,omitempty"`
 }
 
 // Platform is where the workers run.
@@ -79,6 +82,16 @@ type Network struct {
 // Configuration configures the hosted OpenShift.
 type Configuration struct {
 	OperatorHub *OperatorHub `json:"operatorhub,omitempty"`
+	Proxy       *Proxy       `json:"proxy,omitempty"`
+}
+
+// Proxy is the way out for nodes and workloads. The last two fields are never set, only kept.
+type Proxy struct {
+	HTTPProxy          string                      `json:"httpProxy,omitempty"`
+	HTTPSProxy         string                      `json:"httpsProxy,omitempty"`
+	NoProxy            string                      `json:"noProxy,omitempty"`
+	ReadinessEndpoints []string                    `json:"readinessEndpoints,omitempty"`
+	TrustedCA          corev1.LocalObjectReference `json:"trustedCA,omitzero"`
 }
 
 // OperatorHub says which OLM catalogs run.

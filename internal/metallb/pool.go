@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	metallbv1 "go.universe.tf/metallb/api/v1beta1"
+	metallbv2 "go.universe.tf/metallb/api/v1beta2"
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/address"
@@ -14,13 +15,18 @@ import (
 
 func init() {
 	resource.Register(metallbv1.GroupVersion, meta.RESTScopeNamespace,
-		&IPAddressPool{}, &metallbv1.IPAddressPoolList{}, &L2Advertisement{}, &metallbv1.L2AdvertisementList{})
+		&IPAddressPool{}, &metallbv1.IPAddressPoolList{}, &L2Advertisement{}, &metallbv1.L2AdvertisementList{},
+		&BGPAdvertisement{}, &metallbv1.BGPAdvertisementList{}, &Community{}, &metallbv1.CommunityList{})
+	resource.Register(metallbv2.GroupVersion, meta.RESTScopeNamespace, &BGPPeer{}, &metallbv2.BGPPeerList{})
 }
 
 // MetalLB's own types.
 type (
-	IPAddressPool   = metallbv1.IPAddressPool
-	L2Advertisement = metallbv1.L2Advertisement
+	IPAddressPool    = metallbv1.IPAddressPool
+	L2Advertisement  = metallbv1.L2Advertisement
+	BGPAdvertisement = metallbv1.BGPAdvertisement
+	Community        = metallbv1.Community
+	BGPPeer          = metallbv2.BGPPeer
 )
 
 // AnnotationPool, on a Service, lets it have an address from that pool and no other.
@@ -52,9 +58,4 @@ func Only(pool *IPAddressPool) string {
 func PinnedTo(pool *IPAddressPool, namespace string) bool {
 	to := pool.Spec.AllocateTo
 	return to != nil && slices.Equal(to.Namespaces, []string{namespace}) && to.NamespaceSelectors == nil
-}
-
-// AdvertisesOnly says whether an advertisement is for one pool and no other.
-func AdvertisesOnly(advertisement *L2Advertisement, pool string) bool {
-	return slices.Equal(advertisement.Spec.IPAddressPools, []string{pool}) && advertisement.Spec.IPAddressPoolSelectors == nil
 }

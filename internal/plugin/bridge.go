@@ -31,11 +31,15 @@ func (r *instance) bridge() *v1alpha1.DPFHCPBridge { return r.object.(*v1alpha1.
 func (bridges) traits() traits {
 	return traits{
 		noun: bridge.Noun, shortName: "dpfbridge",
-		reads: []client.Object{&dpf.DPUCluster{}, &metallb.IPAddressPool{}, &metallb.L2Advertisement{}, &dpf.DPUDeployment{}, &dpf.DPUFlavor{}, &dpf.DPFOperatorConfig{}},
+		reads: []client.Object{
+			&dpf.DPUCluster{}, &metallb.IPAddressPool{}, &metallb.L2Advertisement{}, &metallb.BGPAdvertisement{}, &metallb.BGPPeer{}, &metallb.Community{},
+			&dpf.DPUDeployment{}, &dpf.DPUFlavor{}, &dpf.DPFOperatorConfig{},
+		},
 		makes: []client.Object{
-			&hypershift.HostedCluster{}, &hypershift.NodePool{}, &metallb.IPAddressPool{}, &metallb.L2Advertisement{},
+			&hypershift.HostedCluster{}, &hypershift.NodePool{}, &metallb.IPAddressPool{}, &metallb.L2Advertisement{}, &metallb.BGPAdvertisement{},
 			&corev1.ConfigMap{}, &corev1.Secret{}, &coordinationv1.Lease{},
 		},
+		freeForm:     []string{"spec.proxy.httpProxy", "spec.proxy.httpsProxy", "spec.etcd.restoreSnapshotURL"},
 		awaitsPerson: []string{v1alpha1.ReasonVIPMoveUnconfirmed},
 	}
 }
@@ -62,7 +66,7 @@ func (s *Session) belongings(ctx context.Context, b *v1alpha1.DPFHCPBridge) (fou
 }
 
 // derivedName captures the lineage in the name of an object that is never adopted.
-var derivedName = regexp.MustCompile(`-([0-9a-f]{12})-(?:etcd-key|(?:os|pull|ssh)-[0-9a-f]{12})$`)
+var derivedName = regexp.MustCompile(`-([0-9a-f]{12})-(?:etcd-key|(?:os|pull|ssh|ca)-[0-9a-f]{12})$`)
 
 // maker tells a person's copy by its name only where that does not depend on the spec or the state, which went with the bridge.
 func (bridges) maker(object client.Object) (resource.Key, bool) {
@@ -75,7 +79,7 @@ func (bridges) maker(object client.Object) (resource.Key, bool) {
 		return key, made && bridge.NamedAsTemplate(object)
 	case bridge.HostedCluster, bridge.NodePool:
 		return key, made && local
-	case bridge.Override, bridge.PullSecret, bridge.SSHKey, bridge.EtcdKey:
+	case bridge.Override, bridge.PullSecret, bridge.SSHKey, bridge.TrustBundle, bridge.EtcdKey:
 		name := derivedName.FindStringSubmatch(object.GetName())
 		return key, made && local && name != nil && name[1] == object.GetLabels()[v1alpha1.LabelLineage]
 	}
@@ -89,6 +93,9 @@ func (bridges) collect(ctx context.Context, into *bundle, r *instance) {
 	into.add(ctx, found...)
 	into.add(ctx, resource.Ref[hypershift.HostedCluster](bridge.HostedClusterKey(b)), resource.Ref[corev1.Namespace](resource.Key{Name: bridge.ControlPlaneNamespace(b)}))
 	into.add(ctx, userSecrets(b)...)
+	if key := bridge.TrustBundleKey(b); key.Name != "" {
+		into.add(ctx, resource.Ref[corev1.ConfigMap](key))
+	}
 	into.places[b.Spec.DPUClusterRef.Namespace] = true
 	if ref := b.Spec.DPUDeploymentRef; ref != nil {
 		into.places[ref.Namespace] = true

@@ -24,6 +24,9 @@ const operatorConfigName = "dpfoperatorconfig"
 func (bridges) inputs(object v1alpha1.Resource, namespaces resource.Namespaces) []client.Object {
 	b := object.(*v1alpha1.DPFHCPBridge)
 	refs := append(userSecrets(b), resource.Ref[dpf.DPUCluster](bridge.DPUClusterKey(b)), resource.Ref[corev1.ConfigMap](namespaces.ImageMap()))
+	if key := bridge.TrustBundleKey(b); key.Name != "" {
+		refs = append(refs, resource.Ref[corev1.ConfigMap](key))
+	}
 	if b.Spec.DPUDeploymentRef != nil {
 		refs = append(refs, resource.Ref[dpf.DPUDeployment](bridge.DPUDeploymentKey(b)),
 			resource.Ref[dpf.DPFOperatorConfig](resource.Key{Namespace: namespaces.DPF, Name: operatorConfigName}))
@@ -70,7 +73,7 @@ func (p *planner) bridgeOperation(ctx context.Context, b *v1alpha1.DPFHCPBridge,
 
 	operation := view.Say(view.Working, string(plan.Operation), "%s", changes)
 	if plan.State == nil {
-		operation.Message = fmt.Sprintf("OpenShift %s, with its API at %s", state.Release.Version, cmp.Or(state.VIP, state.NodePortAddress))
+		operation.Message = fmt.Sprintf("OpenShift %s, with its API at %s", state.Release.Version, cmp.Or(b.Spec.APIHostname, state.VIP, state.NodePortAddress))
 	} else if plan.Recorded {
 		operation.Message = "Under way or due already, whatever the file says."
 	}
@@ -119,6 +122,10 @@ func (p *planner) bridgeChanges(ctx context.Context, b *v1alpha1.DPFHCPBridge, s
 		found, _ := live(resource.Ref[corev1.Secret](build.Local(name))).(*corev1.Secret)
 		return found
 	}
+	configMap := func(name string) *corev1.ConfigMap {
+		found, _ := live(resource.Ref[corev1.ConfigMap](build.Local(name))).(*corev1.ConfigMap)
+		return found
+	}
 	var used []string
 	ensure := func(want resource.Desired, purpose string) {
 		used = append(used, want.Key().Name)
@@ -129,11 +136,22 @@ func (p *planner) bridgeChanges(ctx context.Context, b *v1alpha1.DPFHCPBridge, s
 	for _, want := range build.MetalLB() {
 		ensure(want, "for "+state.VIP)
 	}
+	for _, former := range build.FormerAdvertisements() {
+		if state.Readvertising && bridge.OwnerOf(b, state).Mine(live(former)) {
+			lines = append(lines, removal(former, ""))
+		}
+	}
 	for _, credential := range bridge.Credentials {
 		entry, source := credential.In(state), credential.Source(b)
 		used = append(used, entry.Name)
 		if content := build.Content(credential, secret(entry.Name), secret(source)); !entry.Foreign && content != nil {
 			ensure(build.Copy(credential, content), "a copy of "+source)
+		}
+	}
+	if used = append(used, state.TrustBundle.Name); state.CopiesTrustBundle() {
+		source := bridge.TrustBundleKey(b).Name
+		if content := build.Certificates(configMap(state.TrustBundle.Name), configMap(source)); content != nil {
+			ensure(build.TrustBundle(content), "a copy of "+source)
 		}
 	}
 	want, served := build.HostedCluster(bridge.ClusterOptions{SetRelease: state.Upgrading || state.Replaces != ""}), state.Release

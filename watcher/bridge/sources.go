@@ -2,6 +2,7 @@
 package bridge
 
 import (
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -41,7 +42,8 @@ func Setup(c *controller) {
 	c.Watch(
 		watcher.Source{Object: &dpf.DPUCluster{}, Delay: dpuClusterDelay, Predicate: watcher.Changed(func(before, after *dpf.DPUCluster) bool { return before.Status != after.Status })},
 		watcher.Source{Object: &hypershift.HostedCluster{}, Map: foreign, Delay: clusterDelay, Predicate: watcher.Changed(func(before, after *hypershift.HostedCluster) bool {
-			return !equality.Semantic.DeepEqual(before.Status, after.Status) || before.Annotations[hyperv1.ForceUpgradeToAnnotation] != after.Annotations[hyperv1.ForceUpgradeToAnnotation]
+			return !equality.Semantic.DeepEqual(before.Status, after.Status) || before.Annotations[hyperv1.ForceUpgradeToAnnotation] != after.Annotations[hyperv1.ForceUpgradeToAnnotation] ||
+				!maps.Equal(bridge.PassedAnnotations(before), bridge.PassedAnnotations(after))
 		})},
 		watcher.Source{Object: &hypershift.HostedCluster{}, Delay: soon, Predicate: existence, Map: func(cluster client.Object) []string {
 			return []string{namesake(cluster.GetName()), shared(resource.Describe(cluster))}
@@ -72,6 +74,7 @@ func Setup(c *controller) {
 			c.Notify(0, contested...)
 		}
 	})
+	watchSite(c)
 	watchBootInputs(c)
 	watchTenancy(c)
 	watchGates(c)
@@ -86,13 +89,14 @@ func references(object *v1alpha1.DPFHCPBridge, namespaces resource.Namespaces) [
 	names := []string{
 		resource.Name[dpf.DPUCluster](bridge.DPUClusterKey(object)), resource.Name[corev1.ConfigMap](namespaces.ImageMap()),
 		resource.Name[hypershift.HostedCluster](local(spec.ClusterName)), resource.Name[hypershift.NodePool](local(spec.ClusterName)),
-		resource.Name[corev1.Service](resource.Key{Namespace: bridge.ControlPlaneNamespace(object), Name: "kube-apiserver"}),
+		resource.Name[corev1.Service](bridge.APIServiceKey(object)),
 		secret(local(spec.PullSecretRef.Name)), secret(local(spec.SSHKeySecretRef.Name)),
 	}
 
 	names = slices.Concat(names, bootReferences(object), tenancyReferences(object), gateReferences(object))
 
 	state, _ := bridge.ReadState(object)
+	names = append(names, siteReferences(object, state)...)
 	if state != nil {
 		names = append(names, secret(local(state.EtcdKey.Name)), secret(local(state.PullSecret.Name)), secret(local(state.SSHKey.Name)),
 			secret(resource.Key{Namespace: spec.DPUClusterRef.Namespace, Name: state.Kubeconfig}),
@@ -207,7 +211,7 @@ func trimNodePool(object client.Object) {
 
 func trimService(object client.Object) {
 	service := object.(*corev1.Service)
-	service.Spec, service.Status = corev1.ServiceSpec{}, corev1.ServiceStatus{}
+	service.Spec, service.Status.Conditions = corev1.ServiceSpec{}, nil
 }
 
 // trimNode drops the images and the heartbeats.

@@ -35,7 +35,7 @@ type Pass struct {
 	// LiveDPU reads a DPU past any cache, and returns nil if it is gone. It is
 	// called concurrently.
 	LiveDPU                          func(ctx context.Context, key types.NamespacedName) (*dpf.DPUView, error)
-	APIHost                          string
+	APIHost, VIP                     string
 	ServiceNetworks, AllowedNetworks []string
 }
 
@@ -120,6 +120,7 @@ func gather(ctx context.Context, pass Pass) (csr.Facts, error) {
 		DPUCluster:      pass.DPUCluster,
 		DPUs:            pass.DPUs,
 		APIHost:         pass.APIHost,
+		VIP:             pass.VIP,
 		ServiceNetworks: pass.ServiceNetworks,
 		AllowedNetworks: pass.AllowedNetworks,
 	}

@@ -19,10 +19,13 @@ var (
 	link = regexp.MustCompile(`\b[a-zA-Z][a-zA-Z0-9+.-]*://[^\s"<>]+`)
 	// login also matches an image's tag before its digest.
 	login = regexp.MustCompile(`[^\s"/:@]+:[^\s"@]+@(sha256:)?`)
+	// loginDigest, in a bridge's applied state, would let a weak password be guessed.
+	loginDigest = regexp.MustCompile(`("loginDigest":")[0-9a-f]+`)
 )
 
 // Text cuts every URL down to its host and the end of its path, and drops USER:PASSWORD@ wherever it stands.
 func Text(text string) string {
+	text = loginDigest.ReplaceAllString(text, "${1}"+Mark)
 	text = link.ReplaceAllStringFunc(text, func(found string) string {
 		url := strings.TrimRight(found, `\.,;:)'`)
 		return shorten(url) + found[len(url):]
@@ -60,6 +63,8 @@ func shorten(url string) string {
 var freeForm = map[string][]string{
 	"Secret":                  {"data.*", "stringData.*"},
 	"ConfigMap":               {"data.*", "binaryData.*"},
+	"HostedCluster":           {"spec.configuration.proxy.httpProxy", "spec.configuration.proxy.httpsProxy", "spec.etcd.managed.storage.restoreSnapshotURL"},
+	"BGPPeer":                 {"spec.password"},
 	"DPUFlavor":               {"spec.*"},
 	"DPUServiceTemplate":      {"spec.helmChart.values"},
 	"DPUServiceConfiguration": {"spec.serviceConfiguration"},
