@@ -21,6 +21,7 @@ const (
 
 	Validate               = "Validate"
 	WaitUntilHealthy       = "WaitUntilHealthy"
+	WaitUntilResumed       = "WaitUntilResumed"
 	Claim                  = "Claim"
 	RenewClaims            = "RenewClaims"
 	TakeOver               = "TakeOver"
@@ -67,6 +68,8 @@ func Kind() step.Kind[*v1alpha1.DPFHCPBridge] {
 			return map[string]any{ApproveCSRs: approver{runner}.approveCSRs}
 		},
 		Steps: map[string]bridgeStep{
+			LookUpImages:           lookUpImages,
+			WaitUntilResumed:       waitUntilHealthy,
 			Validate:               validate,
 			WaitUntilHealthy:       waitUntilHealthy,
 			Claim:                  claim,
@@ -152,6 +155,9 @@ func skipped(object *v1alpha1.DPFHCPBridge, plan *bridge.Plan) []string {
 		})
 	}
 	var skip []string
+	if plan.LookUp == nil && plan.Operation != v1alpha1.OperationDelete {
+		skip = append(skip, LookUpImages)
+	}
 	if plan.Operation == v1alpha1.OperationDelete {
 		skip = append(skip, Disown)
 	}

@@ -47,7 +47,9 @@ func newScope(run *bridgeRun) *scope {
 func recorded(do scopeFunc) bridgeStep {
 	return func(ctx context.Context, run *bridgeRun) (step.Result, error) {
 		s := newScope(run)
-		if s.state == nil {
+		// A pause takes effect between any two steps. Only the kubeconfig is kept current.
+		renewal := run.Call.Operation == v1alpha1.OperationRepair && run.Call.Step == InjectKubeconfig
+		if s.state == nil || s.bridge.Spec.Paused && !renewal {
 			return step.Superseded(), nil
 		}
 		result, err := do(s, ctx)

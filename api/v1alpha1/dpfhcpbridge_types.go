@@ -74,8 +74,8 @@ type DPFHCPBridgeSpec struct {
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="baseDomain is immutable"
 	BaseDomain string `json:"baseDomain"`
 
-	// OCPReleaseImage is the pull-spec of the OpenShift release, by tag or digest. Its version must be in
-	// the ConfigMap ocp-bluefield-images. Changing it upgrades the control plane.
+	// OCPReleaseImage is the pull-spec of the OpenShift release, by tag or digest. Its BlueField image comes from
+	// blueFieldImage, the ConfigMap ocp-bluefield-images or the operator's --bluefield-repository. Changing it upgrades the control plane.
 	// +kubebuilder:validation:MaxLength=253
 	// +kubebuilder:validation:XValidation:rule="self.matches('^[a-zA-Z0-9][-a-zA-Z0-9._:]*(/[-a-z0-9._]+)+(:[a-zA-Z0-9_][-a-zA-Z0-9._]*(@sha256:[0-9a-f]{64})?|@sha256:[0-9a-f]{64})$')",message="ocpReleaseImage must be a pull-spec with a tag or a sha256 digest, such as registry.example.com/ocp-release:4.19.0-multi"
 	OCPReleaseImage string `json:"ocpReleaseImage"`

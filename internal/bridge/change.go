@@ -20,6 +20,8 @@ type change struct {
 	apply func(*State)
 	// upgrade marks the change of release, which is an operation of its own.
 	upgrade bool
+	// release marks a change of the release or of its BlueField image, which an UpgradePolicy gates.
+	release bool
 	// disruptive marks an update that restarts the control plane or changes what DPUs reach or get. It waits for a maintenance window.
 	disruptive bool
 	// repair marks a change that an unhealthy cluster does not hold.
@@ -100,8 +102,9 @@ func (p *planner) changes(state *State) []change {
 	}
 	if desired.InfrastructurePolicy != state.InfrastructurePolicy {
 		changes = append(changes, change{
-			what:  fmt.Sprintf("set infrastructureAvailabilityPolicy to %s", desired.InfrastructurePolicy),
-			apply: func(r *State) { r.InfrastructurePolicy = desired.InfrastructurePolicy },
+			what:       fmt.Sprintf("set infrastructureAvailabilityPolicy to %s", desired.InfrastructurePolicy),
+			apply:      func(r *State) { r.InfrastructurePolicy = desired.InfrastructurePolicy },
+			disruptive: true,
 		})
 	}
 	if disable := p.bridge.Spec.DisableDefaultCatalogSources; disable != ptr.Deref(state.DisableCatalogs, false) {

@@ -71,7 +71,7 @@ spec:
 `, release.BlueFieldImage)
 
 	override := &corev1.ConfigMap{ObjectMeta: b.meta(b.Local(OverrideName(b.Bridge, release)), Override)}
-	override.Annotations = map[string]string{annotationVersion: release.Version, annotationImage: release.BlueFieldImage}
+	override.Annotations = release.annotations()
 	return resource.Want(override, func(override *corev1.ConfigMap) { override.Data = map[string]string{"config": config} })
 }
 

@@ -168,22 +168,13 @@ func (p *planner) restoreReleases(intent, inherited *State) {
 	p.checkFree(resource.Ref[hypershift.NodePool](p.local(intent.NodePool)))
 	for _, name := range slices.DeleteFunc(hypershift.ConfigNames(nodePool), func(name string) bool { return !overrideName.MatchString(name) }) {
 		if override := resource.Lookup[corev1.ConfigMap](&p.objects, p.local(name)); p.me.Inherits(override) {
-			served = Release{Image: nodePool.Spec.Release.Image, Version: override.Annotations[annotationVersion], BlueFieldImage: override.Annotations[annotationImage]}
+			served = releaseIn(override, nodePool.Spec.Release.Image)
 		}
 	}
 
 	image := p.cluster.Spec.Release.Image
 	known := served.Version != "" && served.BlueFieldImage != ""
-	switch resolved, problem := p.resolve(image); {
-	case known && served.Image == image && problem != nil:
-		intent.Release = served
-	case problem == nil:
-		intent.Release = resolved
-	case inherited != nil && inherited.Release.Image == image:
-		intent.Release = inherited.Release
-	case image != p.bridge.Spec.OCPReleaseImage:
-		p.refuse(problem)
-	}
+	intent.Release = p.liveRelease(served, inherited)
 	if known && served.Image != image {
 		intent.NodePoolRelease, intent.Upgrading = served, true
 	}

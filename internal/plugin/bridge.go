@@ -40,7 +40,7 @@ func (bridges) traits() traits {
 			&corev1.ConfigMap{}, &corev1.Secret{}, &coordinationv1.Lease{},
 		},
 		freeForm:     []string{"spec.proxy.httpProxy", "spec.proxy.httpsProxy", "spec.etcd.restoreSnapshotURL"},
-		awaitsPerson: []string{v1alpha1.ReasonVIPMoveUnconfirmed},
+		awaitsPerson: []string{v1alpha1.ReasonVIPMoveUnconfirmed, v1alpha1.ReasonPaused},
 	}
 }
 

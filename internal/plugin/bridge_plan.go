@@ -44,7 +44,7 @@ func (bridges) canPlan(r *instance, refused []string) bool {
 
 func (bridges) plan(ctx context.Context, p *planner, r *instance) (lines []view.Line, err error) {
 	b := r.bridge()
-	plan, err := p.loader(ctx, p.planned).Plan(ctx, b)
+	plan, err := p.loader(ctx, p.planned).Preview(ctx, b)
 	if err != nil {
 		return nil, err
 	}

@@ -30,7 +30,7 @@ func deferred(s step.Spec) step.Spec {
 
 var (
 	validate         = write(activities.Validate, "check the DPUCluster, Secrets, image, names and VIP")
-	waitUntilHealthy = step.Spec{Name: activities.WaitUntilHealthy, Summary: "wait until the cluster is healthy", Deadline: startDeadline}
+	waitUntilHealthy = step.Spec{Name: activities.WaitUntilHealthy, Summary: "wait until the cluster is healthy, and the change may begin", Deadline: startDeadline}
 	claim            = step.Spec{Name: activities.Claim, Summary: "take the claims and record the intent", Deadline: writeDeadline, RecordsIntent: true}
 	writeOverride    = write(activities.WriteOverride, "write the BlueField image override")
 	configureMetalLB = write(activities.ConfigureMetalLB, "give the VIP a MetalLB pool")
@@ -42,7 +42,13 @@ var (
 	reachHostedAPI   = write(activities.ReachHostedAPI, "reach the hosted API")
 	tidy             = write(activities.Tidy, "remove what is no longer used")
 
+	lookUpImages = step.Spec{
+		Name: activities.LookUpImages, Summary: "ask the registry for the release's version and BlueField image",
+		Deadline: writeDeadline, Timeout: activities.LookUpTimeout, Queue: step.QueueRemote, Added: true,
+	}
+
 	takeOver = []step.Spec{
+		lookUpImages,
 		validate,
 		claim,
 		write(activities.TakeOver, "label the existing objects as this bridge's"),
@@ -65,6 +71,7 @@ var Definition = engine.Definition{
 	Child:    engine.Child{Name: csrWorkflow, IDSuffix: activities.ChildSuffix, Summary: "Approve the DPUs' CSRs", Workflow: approveCSRs},
 	Operations: step.Operations{
 		v1alpha1.OperationCreate: {
+			lookUpImages,
 			deferred(validate),
 			claim,
 			deferred(writeOverride),
@@ -78,6 +85,7 @@ var Definition = engine.Definition{
 		v1alpha1.OperationAdopt:   takeOver,
 		v1alpha1.OperationRestore: takeOver,
 		v1alpha1.OperationUpdate: {
+			lookUpImages,
 			validate,
 			waitUntilHealthy,
 			claim,
@@ -91,6 +99,7 @@ var Definition = engine.Definition{
 			tidy,
 		},
 		v1alpha1.OperationUpgrade: {
+			lookUpImages,
 			validate,
 			waitUntilHealthy,
 			claim,
@@ -108,6 +117,7 @@ var Definition = engine.Definition{
 			patchCluster,
 			injectKubeconfig,
 		},
+		v1alpha1.OperationPause: {{Name: activities.WaitUntilResumed, Summary: "wait until spec.paused is unset", Added: true}},
 		v1alpha1.OperationPublish: {{
 			Name: activities.PublishBootTemplates, Summary: "fetch the ignition and publish the boot template",
 			Deadline: startDeadline, Timeout: activities.FetchTimeout, Queue: step.QueueRemote, Added: true,
