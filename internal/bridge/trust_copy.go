@@ -64,15 +64,15 @@ func (p *planner) inspectTrustBundle(state *State) {
 func (p *planner) liveTrustBundle(known Secret) Secret {
 	name := p.cluster.TrustBundleName()
 	digest, named := strings.CutPrefix(name, Name(p.bridge, trustBundleSuffix, ""))
-	switch live := p.configMap(name); {
+	switch {
 	case name == "":
 		return Secret{}
 	case name == known.Name:
 		return known
-	case named && (live == nil || p.me.Inherits(live) || wantsAdoption(p.bridge)):
+	case named:
 		return Secret{Name: name, Digest: digest}
 	default:
-		content, _ := certificatesIn(live) // One that cannot be read matches no other.
+		content, _ := certificatesIn(p.configMap(name)) // One that cannot be read matches no other.
 		return Secret{Name: name, Digest: ContentDigest(p.bridge, content), Foreign: true}
 	}
 }

@@ -168,6 +168,7 @@ var breaches = []variation{
 	{"WrongSubject", "capitals, which make another user", both, func(s *scene) { s.template.Subject.CommonName = "system:node:DPU" }},
 	{"WrongSubject", "a final dot, which makes another user", both, func(s *scene) { s.template.Subject.CommonName = "system:node:dpu." }},
 	{"ReservedIP", "the API's", Serving, claims("198.51.100.10")},
+	{"ReservedIP", "the API's, behind a name", Serving, func(s *scene) { s.APIHost, s.VIP = "api.example.com", "198.51.100.20"; s.claim(s.VIP) }},
 	{"ReservedIP", "the API's, as IPv6", Serving, claims("::ffff:198.51.100.10")},
 	{"ReservedIP", "the API's on the node", Serving, claims("172.20.0.1")},
 	{"ReservedIP", "service network", Serving, claims("172.31.0.1")},

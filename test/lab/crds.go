@@ -136,7 +136,7 @@ func (l *Lab) builtInCRDs(ctx context.Context, group CRDGroup) ([]*crd, error) {
 			dir+"hostedclusters.hypershift.openshift.io/AAA_ungated.yaml", dir+"nodepools.hypershift.openshift.io/AAA_ungated.yaml")
 	case MetalLBCRDs:
 		return l.moduleCRDs(ctx, "go.universe.tf/metallb",
-			"config/crd/bases/metallb.io_ipaddresspools.yaml", "config/crd/bases/metallb.io_l2advertisements.yaml")
+			"config/crd/bases/metallb.io_ipaddresspools.yaml", "config/crd/bases/metallb.io_l2advertisements.yaml", "config/crd/bases/metallb.io_bgpadvertisements.yaml")
 	case DPFCRDs:
 		return readCRDs(embeddedCRDs, "crds/dpf")
 	default:

@@ -72,7 +72,7 @@ func TestTheSampleOnEachRelease(t *testing.T) {
 }
 
 func wholeLife(t *testing.T) {
-	s := applySample(t, "")
+	s := applySample(t, "", "")
 	s.waitAt(lab.Version)
 	s.upgrade("4.19.1")
 
@@ -97,9 +97,28 @@ func wholeLife(t *testing.T) {
 	s.WaitNothingLeft()
 }
 
+// siteFields go at the end of the sample's spec.
+const siteFields = `
+  fips: true
+  apiHostname: api.dpu-clusters.example.com
+  etcd: {size: 16Gi, restoreSnapshotURL: "https://backups.example.com/dpus.db?signature=1"}
+  imageContentSources: [{source: registry.example.com/ocp, mirrors: [mirror.example.com/ocp]}]
+  additionalTrustBundleRef: {name: site-ca}
+  proxy: {httpProxy: "http://proxy.example.com:3128", httpsProxy: "http://dpus:secret@proxy.example.com:3128", noProxy: .example.org}
+  hostedCluster: {labels: {example.com/rack: "7"}, annotations: {example.com/owner: network}}
+  advertisement: {mode: BGP, communities: ["64496:100"]}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata: {namespace: dpu-clusters, name: site-ca}
+data: {ca-bundle.crt: %q}
+`
+
 // hostsItsOwn shows that the CRD takes, and keeps, all that a bridge sets for a cluster as new as it.
 func hostsItsOwn(t *testing.T, version semver.Version) {
-	s := applySample(t, version.String())
+	authority, err := lab.NewAuthority("site")
+	require.NoError(t, err)
+	s := applySample(t, version.String(), fmt.Sprintf(siteFields, authority.PEM()))
 	s.waitAt(version.String())
 
 	disabled := []hyperv1.OptionalCapability{"ImageRegistry"}
@@ -115,13 +134,36 @@ func hostsItsOwn(t *testing.T, version semver.Version) {
 	cluster.SetGroupVersionKind(hyperv1.GroupVersion.WithKind("HostedCluster"))
 	allocates := standin.Text(labtest.Read(s.Fixture, s.ClusterKey(), cluster), "spec", "networking", "allocateNodeCIDRs") == "Enabled"
 	assert.Equal(t, version.GE(semver.MustParse("4.22.0")), allocates, "allocateNodeCIDRs")
+
+	s.fitsTheSite()
+}
+
+func (s sample) fitsTheSite() {
+	t, cluster, hostname := s.T, s.HostedCluster(), s.Bridge.Spec.APIHostname
+	spec, storage := cluster.Spec, cluster.Spec.Etcd.Managed.Storage
+	assert.True(t, spec.FIPS)
+	assert.Equal(t, hostname, cluster.Status.ControlPlaneEndpoint.Host)
+	assert.Equal(t, []string{"16Gi", s.Bridge.Spec.Etcd.RestoreSnapshotURL}, append([]string{storage.PersistentVolume.Size.String()}, storage.RestoreSnapshotURL...))
+	assert.Equal(t, []hyperv1.ImageContentSource{{Source: "registry.example.com/ocp", Mirrors: []string{"mirror.example.com/ocp"}}}, spec.ImageContentSources)
+	assert.NotEmpty(t, spec.AdditionalTrustBundle.Name)
+	proxy, wanted := spec.Configuration.Proxy, s.Bridge.Spec.Proxy
+	assert.Equal(t, []string{wanted.HTTPProxy, wanted.HTTPSProxy, ".example.org," + s.Bridge.Spec.MetalLBVirtualIP + "," + hostname},
+		[]string{proxy.HTTPProxy, proxy.HTTPSProxy, proxy.NoProxy})
+	assert.Equal(t, []string{"7", "network"}, []string{cluster.Labels["example.com/rack"], cluster.Annotations["example.com/owner"]})
+
+	s.Edit(func(b *v1alpha1.DPFHCPBridge) {
+		b.Spec.ImageContentSources, b.Spec.AdditionalTrustBundleRef, b.Spec.Proxy = nil, nil, nil
+	})
+	s.WaitReady()
+	spec.ImageContentSources, spec.AdditionalTrustBundle, spec.Configuration.Proxy = nil, nil, nil
+	assert.Equal(t, spec, s.HostedCluster().Spec, "the mutable fields can be removed, and nothing else goes with them")
 }
 
 type sample struct{ *labtest.Fixture }
 
 // applySample gives the sample a namespace and a VIP of its own, at a site with no route to the catalogs.
-// An empty version leaves its release as it is.
-func applySample(t *testing.T, version string) sample {
+// An empty version leaves its release as it is, and more is added to its end.
+func applySample(t *testing.T, version, more string) sample {
 	t.Parallel()
 	s := sample{labtest.New(t, theLab)}
 	manifest, err := os.ReadFile(filepath.Join(theLab.Root, "deploy/samples/bridge.yaml"))
@@ -133,7 +175,7 @@ func applySample(t *testing.T, version string) sample {
 	theLab.HyperShift.Set(key, func(b *hypershift.Behavior) { b.CatalogsUnreachable = true })
 	ours := strings.NewReplacer("dpu-clusters", s.Namespace, "192.0.2.10", labtest.NewVIP(),
 		lab.ReleaseImage(lab.Version), lab.ReleaseImage(cmp.Or(version, lab.Version)))
-	_, err = theLab.Run(s.Ctx, []byte(ours.Replace(string(manifest))), "kubectl", "apply", "--filename", "-")
+	_, err = theLab.Run(s.Ctx, []byte(ours.Replace(string(manifest)+more)), "kubectl", "apply", "--filename", "-")
 	require.NoError(t, err)
 	s.Bridge = labtest.Read(s.Fixture, key, &v1alpha1.DPFHCPBridge{})
 	return s

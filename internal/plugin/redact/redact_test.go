@@ -32,6 +32,8 @@ func TestAnObjectKeepsItsShapeAndLosesItsSecrets(t *testing.T) {
 		"{kind: Secret, data: {kept: marker}}",
 		"{kind: ConfigMap, data: {kept: marker}, binaryData: {b: marker}}",
 		"{kind: DPU, metadata: {annotations: {example.com/copy: marker, dpfhcp.io/retry: kept}, managedFields: [{manager: marker}]}}",
+		"{kind: HostedCluster, spec: {configuration: {proxy: {noProxy: kept, httpProxy: 'a:marker @b'}}, etcd: {managed: {storage: {restoreSnapshotURL: ['s3://a/marker']}}}}}",
+		"{kind: BGPPeer, spec: {peerAddress: kept, password: marker}}",
 		"{kind: DPUFlavor, spec: {kept: [marker]}}",
 		"{kind: DPUServiceTemplate, spec: {helmChart: {source: {chart: kept, repoURL: 'oci://a:marker@example.com'}, values: {a: marker}}}}",
 		"{kind: DPUServiceConfiguration, spec: {deploymentServiceName: kept, serviceConfiguration: {helmChart: {values: {a: marker}}}}}",

@@ -3,6 +3,7 @@ package hypershift
 import (
 	"cmp"
 	"context"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"maps"
@@ -84,8 +85,9 @@ func (r *run) bringUp(ctx context.Context, c *cluster, hc *unstructured.Unstruct
 
 	c.architecture = target.architecture
 	c.finishRollout(b)
+	untrusted := r.checkTrustBundle(ctx, hc)
 	held := obstacles{
-		configuration: checkNetworks(hc), release: c.refuse(target, b), pause: r.pause(hc),
+		configuration: cmp.Or(checkNetworks(hc), untrusted), release: c.refuse(target, b), pause: r.pause(hc),
 		upgrade: cmp.Or(b.Blocked, c.refuseUpgrade(hc, target, b)),
 	}
 	blocked := held.first() != ""
@@ -113,7 +115,23 @@ func (r *run) bringUp(ctx context.Context, c *cluster, hc *unstructured.Unstruct
 		c.finishRollout(b)
 	}
 	c.judge(hc, b, held, serving)
-	return r.publish(ctx, c, hc)
+	if err := r.publish(ctx, c, hc); err != nil || untrusted == "" {
+		return err
+	}
+	// ConfigMaps are not watched, so only a retry finds one that comes late.
+	return errors.New(untrusted)
+}
+
+func (r *run) checkTrustBundle(ctx context.Context, hc *unstructured.Unstructured) string {
+	name := standin.Text(hc, "spec", "additionalTrustBundle", "name")
+	if name == "" {
+		return ""
+	}
+	bundle, err := r.clientset.CoreV1().ConfigMaps(hc.GetNamespace()).Get(ctx, name, metav1.GetOptions{})
+	if err != nil || !x509.NewCertPool().AppendCertsFromPEM([]byte(bundle.Data["ca-bundle.crt"])) {
+		return fmt.Sprintf("configmap %s must have certificates under ca-bundle.crt", name)
+	}
+	return ""
 }
 
 func (c *cluster) lacksCatalogs(b Behavior) bool {
@@ -174,12 +192,12 @@ func (r *run) claim(ctx context.Context, hc *unstructured.Unstructured) (*unstru
 	})
 }
 
-// nodePortAddress is "" for a cluster behind a load balancer.
-func nodePortAddress(hc *unstructured.Unstructured) string {
+// publishedAs reads a field of the API's publishing strategy.
+func publishedAs(hc *unstructured.Unstructured, strategy, field string) string {
 	published, _, _ := unstructured.NestedSlice(hc.Object, "spec", "services")
 	for _, item := range published {
 		if service := item.(standin.Fields); service["service"] == string(hyperv1.APIServer) {
-			address, _, _ := unstructured.NestedString(service, "servicePublishingStrategy", "nodePort", "address")
+			address, _, _ := unstructured.NestedString(service, "servicePublishingStrategy", strategy, field)
 			return address
 		}
 	}
@@ -188,13 +206,16 @@ func nodePortAddress(hc *unstructured.Unstructured) string {
 
 // exposeAPI makes the control-plane namespace and Service, and follows the Service's address.
 func (r *run) exposeAPI(ctx context.Context, c *cluster, hc *unstructured.Unstructured, b Behavior) error {
-	host, port := nodePortAddress(hc), int64(apiPort)
+	host, port := publishedAs(hc, "nodePort", "address"), int64(apiPort)
 	service := r.services.Get(standin.Key{Namespace: ControlPlaneNamespace(c.key), Name: serviceName})
 	if service == nil {
 		return r.createService(ctx, ControlPlaneNamespace(c.key), host != "")
 	}
 	if host == "" {
-		host = metallb.Address(service)
+		// A host name hides which address the Service has, but is published only once it has one.
+		if host = metallb.Address(service); host != "" {
+			host = cmp.Or(publishedAs(hc, "loadBalancer", "hostname"), host)
+		}
 	} else if ports, _, _ := unstructured.NestedSlice(service.Object, "spec", "ports"); len(ports) > 0 {
 		port, _ = ports[0].(standin.Fields)["nodePort"].(int64)
 	}
