@@ -131,6 +131,77 @@ rules:
     resources: [events]
     verbs: [create, patch]
 ---
+# Source: dpf-hcp-bridge/templates/tenant-roles.yaml
+# What kubectl dpfhcp plan, why and status read outside a tenant's namespace. It is for a ClusterRoleBinding,
+# so it gives no Secret, no other ConfigMap, and no bridge or HostedCluster, whose spec may hold a password.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: dpf-hcp-bridge-tenant
+  labels:
+    app.kubernetes.io/name: dpf-hcp-bridge
+    app.kubernetes.io/version: 0.2.0
+rules:
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [list]
+  - apiGroups: [storage.k8s.io]
+    resources: [storageclasses]
+    verbs: [get]
+  - apiGroups: [metallb.io]
+    resources: [ipaddresspools, l2advertisements, bgpadvertisements, communities]
+    verbs: [get, list]
+  - apiGroups: [provisioning.dpu.nvidia.com]
+    resources: [dpuclusters, dpus, dpunodes, dpudevices, dpunodemaintenances]
+    verbs: [get, list]
+  - apiGroups: [dpfhcp.io]
+    resources: [upgradepolicies]
+    verbs: [get, list]
+  # The claims.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [get, list]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [ocp-bluefield-images]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [services]
+    resourceNames: [kube-apiserver]
+    verbs: [get]
+  # For the operator's flags.
+  - apiGroups: [apps]
+    resources: [deployments]
+    resourceNames: [dpf-hcp-bridge]
+    verbs: [get, list]
+---
+# Source: dpf-hcp-bridge/templates/tenant-roles.yaml
+# What a tenant needs in its own namespace. It is for a RoleBinding there, and never for a ClusterRoleBinding.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: dpf-hcp-bridge-tenant-namespace
+  labels:
+    app.kubernetes.io/name: dpf-hcp-bridge
+    app.kubernetes.io/version: 0.2.0
+rules:
+  - apiGroups: [dpfhcp.io]
+    resources: [dpfhcpbridges, dpuprofiles, dpuhosts]
+    verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: [""]
+    resources: [secrets, configmaps]
+    verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: [hypershift.openshift.io]
+    resources: [hostedclusters, nodepools]
+    verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [get, list, watch]
+
+---
 # Source: dpf-hcp-bridge/templates/user-roles.yaml
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -448,3 +519,159 @@ spec:
         - name: data
           persistentVolumeClaim:
             claimName: dpf-hcp-bridge-temporal
+---
+# Source: dpf-hcp-bridge/templates/deletion-policy.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: dpf-hcp-bridge-protected-bridges
+  labels:
+    app.kubernetes.io/name: dpf-hcp-bridge
+    app.kubernetes.io/version: 0.2.0
+spec:
+  # Without the CRD there is nothing to protect, and Fail would keep every namespace from being deleted.
+  failurePolicy: Ignore
+  paramKind:
+    apiVersion: dpfhcp.io/v1alpha1
+    kind: DPFHCPBridge
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        operations: [DELETE]
+        resources: [namespaces]
+      - apiGroups: [hypershift.openshift.io]
+        apiVersions: ["*"]
+        operations: [DELETE]
+        resources: [hostedclusters]
+  variables:
+    - name: protected
+      expression: >-
+        params.spec.?deletionProtection.orValue(false) &&
+        params.metadata.?annotations[?'dpfhcp.io/confirm-delete'].orValue('') != params.metadata.uid
+    - name: needed
+      expression: >-
+        request.resource.resource == 'namespaces' || oldObject.metadata.name == params.spec.clusterName &&
+        oldObject.metadata.?labels[?'dpfhcp.io/bridge-name'].orValue('') == params.metadata.name
+  validations:
+    - expression: "!variables.protected || !variables.needed || has(oldObject.metadata.deletionTimestamp)"
+      reason: Forbidden
+      message: A DPFHCPBridge with spec.deletionProtection needs this. Unset that field, or annotate it with dpfhcp.io/confirm-delete=ITS-UID.
+      messageExpression: >-
+        'DPFHCPBridge ' + string(params.metadata.namespace) + '/' + string(params.metadata.name) +
+        ' has spec.deletionProtection, and needs this. Unset that field, or annotate the bridge with dpfhcp.io/confirm-delete=' + string(params.metadata.uid)
+---
+# Source: dpf-hcp-bridge/templates/deletion-policy.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: dpf-hcp-bridge-protected-hosts
+  labels:
+    app.kubernetes.io/name: dpf-hcp-bridge
+    app.kubernetes.io/version: 0.2.0
+spec:
+  # Without the CRD there is nothing to protect, and Fail would keep every namespace from being deleted.
+  failurePolicy: Ignore
+  paramKind:
+    apiVersion: dpfhcp.io/v1alpha1
+    kind: DPUHost
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        operations: [DELETE]
+        resources: [namespaces]
+  variables:
+    - name: protected
+      expression: >-
+        params.spec.?deletionProtection.orValue(false) &&
+        params.metadata.?annotations[?'dpfhcp.io/confirm-delete'].orValue('') != params.metadata.uid
+    - name: needed
+      expression: "true"
+  validations:
+    - expression: "!variables.protected || !variables.needed || has(oldObject.metadata.deletionTimestamp)"
+      reason: Forbidden
+      message: A DPUHost with spec.deletionProtection needs this. Unset that field, or annotate it with dpfhcp.io/confirm-delete=ITS-UID.
+      messageExpression: >-
+        'DPUHost ' + string(params.metadata.namespace) + '/' + string(params.metadata.name) +
+        ' has spec.deletionProtection, and needs this. Unset that field, or annotate the host with dpfhcp.io/confirm-delete=' + string(params.metadata.uid)
+---
+# Source: dpf-hcp-bridge/templates/deletion-policy.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: dpf-hcp-bridge-protected-profiles
+  labels:
+    app.kubernetes.io/name: dpf-hcp-bridge
+    app.kubernetes.io/version: 0.2.0
+spec:
+  # Without the CRD there is nothing to protect, and Fail would keep every namespace from being deleted.
+  failurePolicy: Ignore
+  paramKind:
+    apiVersion: dpfhcp.io/v1alpha1
+    kind: DPUProfile
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        operations: [DELETE]
+        resources: [namespaces]
+  variables:
+    - name: protected
+      expression: >-
+        params.spec.?deletionProtection.orValue(false) &&
+        params.metadata.?annotations[?'dpfhcp.io/confirm-delete'].orValue('') != params.metadata.uid
+    - name: needed
+      expression: "true"
+  validations:
+    - expression: "!variables.protected || !variables.needed || has(oldObject.metadata.deletionTimestamp)"
+      reason: Forbidden
+      message: A DPUProfile with spec.deletionProtection needs this. Unset that field, or annotate it with dpfhcp.io/confirm-delete=ITS-UID.
+      messageExpression: >-
+        'DPUProfile ' + string(params.metadata.namespace) + '/' + string(params.metadata.name) +
+        ' has spec.deletionProtection, and needs this. Unset that field, or annotate the profile with dpfhcp.io/confirm-delete=' + string(params.metadata.uid)
+---
+# Source: dpf-hcp-bridge/templates/deletion-policy.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: dpf-hcp-bridge-protected-bridges
+  labels:
+    app.kubernetes.io/name: dpf-hcp-bridge
+    app.kubernetes.io/version: 0.2.0
+spec:
+  policyName: dpf-hcp-bridge-protected-bridges
+  validationActions: [Deny]
+  paramRef:
+    selector: {}
+    parameterNotFoundAction: Allow
+---
+# Source: dpf-hcp-bridge/templates/deletion-policy.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: dpf-hcp-bridge-protected-hosts
+  labels:
+    app.kubernetes.io/name: dpf-hcp-bridge
+    app.kubernetes.io/version: 0.2.0
+spec:
+  policyName: dpf-hcp-bridge-protected-hosts
+  validationActions: [Deny]
+  paramRef:
+    selector: {}
+    parameterNotFoundAction: Allow
+---
+# Source: dpf-hcp-bridge/templates/deletion-policy.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: dpf-hcp-bridge-protected-profiles
+  labels:
+    app.kubernetes.io/name: dpf-hcp-bridge
+    app.kubernetes.io/version: 0.2.0
+spec:
+  policyName: dpf-hcp-bridge-protected-profiles
+  validationActions: [Deny]
+  paramRef:
+    selector: {}
+    parameterNotFoundAction: Allow

@@ -71,6 +71,155 @@ spec:
           spec:
             description: Spec is the cluster that is wanted.
             properties:
+              additionalTrustBundleRef:
+                description: |-
+                  AdditionalTrustBundleRef names a ConfigMap in the bridge's namespace with PEM certificates under ca-bundle.crt,
+                  which the control plane and the DPUs then trust. Editing the ConfigMap rotates them.
+                properties:
+                  name:
+                    description: Name is the object's name.
+                    maxLength: 253
+                    type: string
+                    x-kubernetes-validations:
+                    - message: 'must be an object''s name: lower-case letters, digits,
+                        dashes and dots'
+                      rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')
+                required:
+                - name
+                type: object
+              advertisement:
+                description: Advertisement says how MetalLB announces the VIP. Without
+                  it a new bridge uses L2, and an adopted VIP stays announced as it
+                  was.
+                properties:
+                  communities:
+                    description: Communities go with the route. Each is like 64496:100
+                      or large:64496:1:100, or is an alias from one of MetalLB's Community
+                      objects.
+                    items:
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-type: set
+                  interfaces:
+                    description: Interfaces are the network interfaces on which L2
+                      announces. Every Node that may announce needs one of them. Empty
+                      allows all.
+                    items:
+                      maxLength: 15
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be the name of one network interface, such as
+                          br-ex
+                        rule: self.matches('^[^/:,[:space:]]+$')
+                    maxItems: 16
+                    type: array
+                    x-kubernetes-list-type: set
+                  mode:
+                    default: L2
+                    description: Mode is L2 for an L2Advertisement, BGP for a BGPAdvertisement,
+                      or None where the site announces the pool itself.
+                    enum:
+                    - L2
+                    - BGP
+                    - None
+                    type: string
+                  nodeSelectors:
+                    description: 'NodeSelectors choose the management Nodes that may
+                      announce: those that match any. Empty allows all.'
+                    items:
+                      description: |-
+                        A label selector is a label query over a set of resources. The result of matchLabels and
+                        matchExpressions are ANDed. An empty label selector matches all objects. A null
+                        label selector matches no objects.
+                      properties:
+                        matchExpressions:
+                          description: matchExpressions is a list of label selector
+                            requirements. The requirements are ANDed.
+                          items:
+                            description: |-
+                              A label selector requirement is a selector that contains values, a key, and an operator that
+                              relates the key and values.
+                            properties:
+                              key:
+                                description: key is the label key that the selector
+                                  applies to.
+                                type: string
+                              operator:
+                                description: |-
+                                  operator represents a key's relationship to a set of values.
+                                  Valid operators are In, NotIn, Exists and DoesNotExist.
+                                type: string
+                              values:
+                                description: |-
+                                  values is an array of string values. If the operator is In or NotIn,
+                                  the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                  the values array must be empty. This array is replaced during a strategic
+                                  merge patch.
+                                items:
+                                  type: string
+                                type: array
+                                x-kubernetes-list-type: atomic
+                            required:
+                            - key
+                            - operator
+                            type: object
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        matchLabels:
+                          additionalProperties:
+                            type: string
+                          description: |-
+                            matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                            map is equivalent to an element of matchExpressions, whose key field is "key", the
+                            operator is "In", and the values array contains only "value". The requirements are ANDed.
+                          type: object
+                      type: object
+                      x-kubernetes-map-type: atomic
+                    maxItems: 16
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  peers:
+                    description: Peers name the BGPPeers to which BGP announces. Empty
+                      means all.
+                    items:
+                      maxLength: 253
+                      type: string
+                      x-kubernetes-validations:
+                      - message: 'must be the name of a BGPPeer: lower-case letters,
+                          digits, dashes and dots'
+                        rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-type: set
+                type: object
+                x-kubernetes-validations:
+                - message: interfaces is only used with the mode L2; remove it
+                  rule: self.mode == 'L2' || !has(self.interfaces) || size(self.interfaces)
+                    == 0
+                - message: peers is only used with the mode BGP; remove it
+                  rule: self.mode == 'BGP' || !has(self.peers) || size(self.peers)
+                    == 0
+                - message: communities is only used with the mode BGP; remove it
+                  rule: self.mode == 'BGP' || !has(self.communities) || size(self.communities)
+                    == 0
+                - message: nodeSelectors is not used with the mode None; remove it
+                  rule: self.mode != 'None' || !has(self.nodeSelectors) || size(self.nodeSelectors)
+                    == 0
+              apiHostname:
+                description: |-
+                  APIHostname is a DNS name that takes the VIP's place in the API's certificate, the kubeconfig and the DPUs' ignition.
+                  You make its record. Immutable.
+                maxLength: 253
+                type: string
+                x-kubernetes-validations:
+                - message: apiHostname must be a lower-case DNS name with a dot, without
+                    a port or a final dot, such as api.dpus.example.com
+                  rule: self.matches('^([a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?[.])+[a-z]{2,63}$')
+                - message: apiHostname is immutable
+                  rule: self == oldSelf
               baseDomain:
                 description: BaseDomain is the DNS domain of the hosted cluster, such
                   as clusters.example.com. Immutable.
@@ -339,6 +488,30 @@ spec:
                 - name
                 - namespace
                 type: object
+              etcd:
+                description: Etcd sets the size of the hosted etcd's volumes, and
+                  a snapshot to start from. Immutable.
+                properties:
+                  restoreSnapshotURL:
+                    description: RestoreSnapshotURL is where etcd fetches a snapshot
+                      when it starts on an empty volume. It may be pre-signed, and
+                      is never quoted.
+                    maxLength: 1024
+                    type: string
+                  size:
+                    description: Size is that of each member's volume. The default
+                      is 8Gi.
+                    maxLength: 16
+                    type: string
+                    x-kubernetes-validations:
+                    - message: size must be a number with the unit Mi, Gi, Ti, M,
+                        G or T, such as 16Gi
+                      rule: self.matches('^[1-9][0-9]{0,6}([.][0-9]{1,3})?[MGT]i?$')
+                type: object
+                x-kubernetes-validations:
+                - message: restoreSnapshotURL must be an https:// or s3:// URL without
+                    spaces
+                  rule: '!has(self.restoreSnapshotURL) || self.restoreSnapshotURL.matches(''^(https|s3)://[^[:space:]]+$'')'
               etcdStorageClass:
                 description: EtcdStorageClass is the StorageClass of the hosted etcd's
                   volumes. Immutable.
@@ -357,6 +530,70 @@ spec:
                 x-kubernetes-validations:
                 - message: exposeThroughLoadBalancer is immutable
                   rule: self == oldSelf
+              fips:
+                description: FIPS makes the hosted cluster's nodes run in FIPS mode.
+                  Immutable.
+                type: boolean
+              hostedCluster:
+                description: HostedCluster holds labels and annotations for the HostedCluster.
+                properties:
+                  annotations:
+                    additionalProperties:
+                      type: string
+                    description: Annotations go into its metadata.annotations.
+                    maxProperties: 64
+                    type: object
+                    x-kubernetes-validations:
+                    - message: annotations under dpfhcp.io/ are the bridge's own;
+                        remove them
+                      rule: self.all(key, !key.startsWith('dpfhcp.io/'))
+                  labels:
+                    additionalProperties:
+                      type: string
+                    description: Labels go into its metadata.labels.
+                    maxProperties: 64
+                    type: object
+                    x-kubernetes-validations:
+                    - message: labels under dpfhcp.io/ are the bridge's own; remove
+                        them
+                      rule: self.all(key, !key.startsWith('dpfhcp.io/'))
+                type: object
+              imageContentSources:
+                description: ImageContentSources name the mirrors from which the DPUs
+                  pull images that are given by digest.
+                items:
+                  description: ImageContentSource names the mirrors of a repository.
+                  properties:
+                    mirrors:
+                      description: Mirrors hold the same images, and are tried in
+                        this order.
+                      items:
+                        maxLength: 255
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a registry or repository without a scheme,
+                            tag or digest, such as mirror.example.com:5000/openshift
+                          rule: self.matches('^[a-zA-Z0-9][-a-zA-Z0-9.]*(:[0-9]+)?(/[a-z0-9][-a-z0-9._]*)*$')
+                      maxItems: 8
+                      minItems: 1
+                      type: array
+                      x-kubernetes-list-type: set
+                    source:
+                      description: Source is the registry or repository that pull-specs
+                        name. *.example.com stands for every registry in a domain.
+                      maxLength: 255
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be a registry or repository without a scheme,
+                          tag or digest, such as registry.example.com/openshift
+                        rule: self.matches('^([*]([.][-a-zA-Z0-9]+)+|[a-zA-Z0-9][-a-zA-Z0-9.]*(:[0-9]+)?(/[a-z0-9][-a-z0-9._]*)*)$')
+                  required:
+                  - mirrors
+                  - source
+                  type: object
+                maxItems: 128
+                type: array
+                x-kubernetes-list-type: atomic
               infrastructureAvailabilityPolicy:
                 description: InfrastructureAvailabilityPolicy is the policy for the
                   services that run on the hosted cluster's nodes.
@@ -480,8 +717,8 @@ spec:
                 type: object
               ocpReleaseImage:
                 description: |-
-                  OCPReleaseImage is the pull-spec of the OpenShift release, by tag or digest. Its version must be in
-                  the ConfigMap ocp-bluefield-images. Changing it upgrades the control plane.
+                  OCPReleaseImage is the pull-spec of the OpenShift release, by tag or digest. Its BlueField image comes from
+                  blueFieldImage, the ConfigMap ocp-bluefield-images or the operator's --bluefield-repository. Changing it upgrades the control plane.
                 maxLength: 253
                 type: string
                 x-kubernetes-validations:
@@ -492,6 +729,36 @@ spec:
                 description: Paused holds every operation but deletion. CSR approval,
                   the kubeconfig's renewal and status go on.
                 type: boolean
+              proxy:
+                description: Proxy is the way out for the hosted cluster's nodes and
+                  workloads.
+                properties:
+                  httpProxy:
+                    description: HTTPProxy is the URL of the proxy for HTTP. A login
+                      in it goes to the HostedCluster, and is never quoted.
+                    maxLength: 1024
+                    type: string
+                  httpsProxy:
+                    description: HTTPSProxy is the URL of the proxy for HTTPS.
+                    maxLength: 1024
+                    type: string
+                  noProxy:
+                    description: |-
+                      NoProxy lists, with commas between them, the domains, addresses and CIDRs that are reached directly.
+                      The hosted API's address and host name are added.
+                    maxLength: 8192
+                    type: string
+                type: object
+                x-kubernetes-validations:
+                - message: proxy needs httpProxy or httpsProxy
+                  rule: has(self.httpProxy) || has(self.httpsProxy)
+                - message: httpProxy must be http://HOST:PORT or http://USER:PASSWORD@HOST:PORT,
+                    with special characters in the login percent-encoded
+                  rule: '!has(self.httpProxy) || self.httpProxy.matches(''^http://(([-a-zA-Z0-9._~!$&()*+,;=:]|%[0-9a-fA-F]{2})+@)?([a-zA-Z0-9][-a-zA-Z0-9.]*|[[][0-9a-fA-F:.]+[]])(:[0-9]{1,5})?/?$'')'
+                - message: httpsProxy must be http:// or https://, then HOST:PORT
+                    or USER:PASSWORD@HOST:PORT, with special characters in the login
+                    percent-encoded
+                  rule: '!has(self.httpsProxy) || self.httpsProxy.matches(''^https?://(([-a-zA-Z0-9._~!$&()*+,;=:]|%[0-9a-fA-F]{2})+@)?([a-zA-Z0-9][-a-zA-Z0-9.]*|[[][0-9a-fA-F:.]+[]])(:[0-9]{1,5})?/?$'')'
               pullSecretRef:
                 description: |-
                   PullSecretRef names a Secret in the bridge's namespace with registry credentials under .dockerconfigjson.
@@ -603,6 +870,20 @@ spec:
               rule: has(self.nodePortAddress) == has(oldSelf.nodePortAddress)
             - message: bootAdditions is only used with dpuDeploymentRef; remove it
               rule: has(self.dpuDeploymentRef) || !has(self.bootAdditions)
+            - message: apiHostname is only used when exposeThroughLoadBalancer is
+                true; give the name as nodePortAddress
+              rule: self.exposeThroughLoadBalancer || !has(self.apiHostname)
+            - message: advertisement is only used when exposeThroughLoadBalancer is
+                true; remove it
+              rule: self.exposeThroughLoadBalancer || !has(self.advertisement)
+            - message: fips is immutable
+              rule: self.?fips.orValue(false) == oldSelf.?fips.orValue(false)
+            - message: 'apiHostname is immutable: it cannot be added or removed later'
+              rule: has(self.apiHostname) == has(oldSelf.apiHostname)
+            - message: 'etcd is immutable: none of its fields can be changed, added
+                or removed'
+              rule: self.?etcd.?size.orValue("") == oldSelf.?etcd.?size.orValue("")
+                && self.?etcd.?restoreSnapshotURL.orValue("") == oldSelf.?etcd.?restoreSnapshotURL.orValue("")
           status:
             default:
               observedGeneration: -1

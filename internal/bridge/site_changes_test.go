@@ -17,7 +17,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/hypershift"
@@ -183,11 +182,8 @@ func TestWhichChangesAreDisruptive(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := fittedSite(t)
 			tc.edit(s)
-			s.annotate(v1alpha1.AnnotationApplied, asJSON(s.state))
-			reader := fake.NewClientBuilder().WithScheme(resource.Scheme).WithObjects(s.objects...).
-				WithIndex(&hypershift.HostedCluster{}, NameField, func(cluster client.Object) []string { return []string{cluster.GetName()} }).Build()
-			s.bridge.Annotations[v1alpha1.AnnotationConfirmVIP] = otherVIP
-			snapshot, err := Loader{Reader: reader, Lists: reader, Namespaces: resource.DefaultNamespaces}.Load(t.Context(), s.bridge)
+			s.annotate(v1alpha1.AnnotationConfirmVIP, otherVIP)
+			snapshot, err := s.loader().Load(t.Context(), s.bridge)
 			require.NoError(t, err)
 			p := &planner{Snapshot: snapshot}
 			p.desired, _ = snapshot.desiredState()

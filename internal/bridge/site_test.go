@@ -23,6 +23,7 @@ import (
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/dpf"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/hypershift"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/metallb"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/registry"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/resource"
 )
 
@@ -46,7 +47,8 @@ type site struct {
 	// state is written to the bridge when the plan is made.
 	state *State
 	// through, if set, stands between the loader and the objects.
-	through func(client.Reader) client.Reader
+	through    func(client.Reader) client.Reader
+	registries *registry.Client
 }
 
 // newSite has all that a new bridge needs.
@@ -142,6 +144,12 @@ func (s *site) annotate(key, value string) {
 }
 
 func (s *site) plan() *Plan {
+	plan, err := s.loader().Plan(s.t.Context(), s.bridge)
+	require.NoError(s.t, err)
+	return plan
+}
+
+func (s *site) loader() Loader {
 	if s.state != nil {
 		s.annotate(v1alpha1.AnnotationApplied, asJSON(s.state))
 	}
@@ -154,9 +162,7 @@ func (s *site) plan() *Plan {
 	if s.through != nil {
 		reader = s.through(reader)
 	}
-	plan, err := Loader{Reader: reader, Lists: reader, Namespaces: resource.DefaultNamespaces}.Plan(s.t.Context(), s.bridge)
-	require.NoError(s.t, err)
-	return plan
+	return Loader{Reader: reader, Lists: reader, Registries: s.registries, Namespaces: resource.DefaultNamespaces}
 }
 
 // outline sums a plan up in one line: its operation and how that stands, then what is drifted, reported or warned of.

@@ -80,7 +80,7 @@ func (c *cluster) refuseUpgrade(hc *unstructured.Unstructured, target release, b
 
 // checkNetworks gives the first fault that HyperShift's controller finds in networks that its CRD let through.
 func checkNetworks(hc *unstructured.Unstructured) string {
-	nodePort, _ := netip.ParseAddr(nodePortAddress(hc))
+	nodePort, _ := netip.ParseAddr(publishedAs(hc, "nodePort", "address"))
 	var seen []netip.Prefix
 	for _, field := range []string{"clusterNetwork", "serviceNetwork", "machineNetwork"} {
 		entries, _, _ := unstructured.NestedSlice(hc.Object, "spec", "networking", field)
