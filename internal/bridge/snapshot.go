@@ -103,6 +103,7 @@ func (l Loader) Load(ctx context.Context, bridge *v1alpha1.DPFHCPBridge) (*Snaps
 
 	if resource.Terminating(bridge) {
 		load.get(resource.Ref[corev1.Secret](s.namedKubeconfig()), namespaceRef(bridge.Namespace))
+		load.loadDeletion()
 	} else if s.objects.Err() == nil {
 		load.loadImages()
 		desired, _ := s.desiredState()

@@ -44,6 +44,8 @@ func (bridges) canPlan(r *instance, refused []string) bool {
 
 func (bridges) plan(ctx context.Context, p *planner, r *instance) (lines []view.Line, err error) {
 	b := r.bridge()
+	p, tenant := p.forTenant(b)
+	defer func() { lines = append(lines, tenant.unchecked...) }()
 	plan, err := p.loader(ctx, p.planned).Preview(ctx, b)
 	if err != nil {
 		return nil, err

@@ -91,6 +91,12 @@ func wholeLife(t *testing.T) {
 	assert.Contains(t, string(s.Kubeconfig().Data["super-admin.conf"]), "https://"+vip+":6443")
 
 	cluster := s.HostedCluster()
+	s.WaitUndeletable(cluster, "DPFHCPBridge "+s.Key().String())
+	s.WaitUndeletable(s.NamespaceObject(), "DPFHCPBridge "+s.Key().String())
+	s.Remove(s.Bridge)
+	s.WaitFalse(v1alpha1.ConditionReady, v1alpha1.ReasonDeletionProtected)
+	s.JoinDPU()
+	assert.Nil(t, s.HostedCluster().DeletionTimestamp)
 	s.Delete()
 	s.WaitGone()
 	s.WaitDeleted(cluster)
