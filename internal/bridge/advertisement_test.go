@@ -11,7 +11,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/metallb"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/resource"
 )

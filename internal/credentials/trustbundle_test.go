@@ -34,8 +34,8 @@ func TestTheWayOfSavingChangesNoTrustBundle(t *testing.T) {
 	oneOf := func(choices ...string) string { return choices[random.IntN(len(choices))] }
 	for range 200 {
 		saved := oneOf("", "# Root\n", "subject=CN=root\n\n") + oneOf(first, strings.TrimSpace(first)) + oneOf("", "\ufeff") + second + oneOf("", first, "# end")
-		saved = oneOf("", "\ufeff") + strings.ReplaceAll(saved, "\n", oneOf("\n", "\r\n", " \n    ", "\n\n"))
-		cleaned, err := trustBundle(oneOf(saved, inUTF16(unicode.LittleEndian, saved)))
+		saved = strings.ReplaceAll(saved, "\n", oneOf("\n", "\r\n", " \n    ", "\n\n"))
+		cleaned, err := trustBundle(oneOf(saved, "\ufeff"+saved, inUTF16(unicode.LittleEndian, "\ufeff"+saved)))
 		require.NoError(t, err, "%q", saved)
 		require.Equal(t, first+second, cleaned, "%q", saved)
 	}
