@@ -7,4 +7,5 @@ var All = []Kind{
 	bridges.kind(),
 	profiles.kind(),
 	hosts.kind(),
+	policies.kind(),
 }

@@ -11,8 +11,8 @@ import (
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/resource"
 )
 
-// gate observes again, and goes on to then only if the operation can start. tolerated is the reason of a hold that belongs to a later step.
-func gate(ctx context.Context, run *bridgeRun, tolerated string, then func(*scope, *bridge.Plan) (step.Result, error)) (step.Result, error) {
+// gate observes again, and goes on to then only if the operation can start. tolerant leaves a hold that is no fault of the inputs to a later step.
+func gate(ctx context.Context, run *bridgeRun, tolerant bool, then func(*scope, *bridge.Plan) (step.Result, error)) (step.Result, error) {
 	s := newScope(run)
 	var plan *bridge.Plan
 	var err error
@@ -31,7 +31,7 @@ func gate(ctx context.Context, run *bridgeRun, tolerated string, then func(*scop
 	if !run.Observed(observation(run.Env, s.bridge, plan)) || plan.LookUp != nil {
 		return step.Superseded(), nil
 	}
-	if plan.Intent != nil || plan.Hold.Reason == tolerated {
+	if plan.Intent != nil || tolerant && (plan.Hold.Reason == v1alpha1.ReasonUpdateHeld || resource.Queues(plan.Hold.Reason)) {
 		return then(s, plan)
 	}
 	if s.state == nil && plan.Operation != v1alpha1.OperationRestore && slices.ContainsFunc(plan.Claims, func(claim resource.ClaimState) bool { return claim.Held }) {
@@ -42,7 +42,7 @@ func gate(ctx context.Context, run *bridgeRun, tolerated string, then func(*scop
 }
 
 func validate(ctx context.Context, run *bridgeRun) (step.Result, error) {
-	return gate(ctx, run, v1alpha1.ReasonUpdateHeld, func(_ *scope, plan *bridge.Plan) (step.Result, error) {
+	return gate(ctx, run, true, func(_ *scope, plan *bridge.Plan) (step.Result, error) {
 		if len(plan.Changes) > 0 {
 			return step.Done("Asked to %s.", strings.Join(plan.Changes, ", and to ")), nil
 		}
@@ -51,7 +51,7 @@ func validate(ctx context.Context, run *bridgeRun) (step.Result, error) {
 }
 
 func waitUntilHealthy(ctx context.Context, run *bridgeRun) (step.Result, error) {
-	return gate(ctx, run, "", func(*scope, *bridge.Plan) (step.Result, error) {
+	return gate(ctx, run, false, func(*scope, *bridge.Plan) (step.Result, error) {
 		return step.Done("Nothing holds the change."), nil
 	})
 }
@@ -59,7 +59,7 @@ func waitUntilHealthy(ctx context.Context, run *bridgeRun) (step.Result, error) 
 // claim takes the claims, in order, and then records the intent from which all later steps work.
 // Losing a race for a claim repeats the step, which then finds the holder.
 func claim(ctx context.Context, run *bridgeRun) (step.Result, error) {
-	return gate(ctx, run, "", func(s *scope, plan *bridge.Plan) (step.Result, error) {
+	return gate(ctx, run, false, func(s *scope, plan *bridge.Plan) (step.Result, error) {
 		if err := s.claims().Take(ctx, s.Client, plan.Claims...); err != nil {
 			return step.Result{}, err
 		}

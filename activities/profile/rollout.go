@@ -31,7 +31,11 @@ func (s scope) beginRollout(ctx context.Context) (step.Result, error) {
 }
 
 func advance(plan *profile.Plan) (profile.Rollout, profile.Round) {
-	return plan.State.Rollout.Advance(plan.Build.Revision, plan.Hosts, int(plan.Profile.Spec.Rollout.MaxUnavailable))
+	next, round := plan.State.Rollout.Advance(plan.Build.Revision, plan.Hosts, int(plan.Profile.Spec.Rollout.MaxUnavailable))
+	if plan.Windows.Closed() {
+		round.Start, round.Queued = nil, slices.Concat(round.Start, round.Queued)
+	}
+	return next, round
 }
 
 // rollOutHosts waits on the cache's word. A turn is given, and a rollout ended, only on a live list of the hosts.
@@ -40,7 +44,7 @@ func rollOutHosts(ctx context.Context, r *run) (step.Result, error) {
 		if plan, seen, err := observe(ctx, r.Env, r.Cache, r.Cache, r.Resource); err == nil && seen.Plan.Matches(r.Call) {
 			if next, round := advance(plan); next == plan.State.Rollout && len(round.Start) == 0 {
 				r.Observed(seen)
-				return standing(next, round), nil
+				return standing(plan, next, round), nil
 			}
 		}
 	}
@@ -66,10 +70,10 @@ func rollOutHosts(ctx context.Context, r *run) (step.Result, error) {
 	case v1alpha1.RolloutSuperseded:
 		s.Event(corev1.EventTypeWarning, "RolloutSuperseded", "%s", next.Message)
 	}
-	return standing(next, round), nil
+	return standing(s.Plan, next, round), nil
 }
 
-func standing(rollout profile.Rollout, round profile.Round) step.Result {
+func standing(plan *profile.Plan, rollout profile.Rollout, round profile.Round) step.Result {
 	if rollout.State == v1alpha1.RolloutStopped {
 		return step.Blocked(v1alpha1.ReasonRolloutStopped, "%s", rollout.Message)
 	}
@@ -87,10 +91,16 @@ func standing(rollout profile.Rollout, round profile.Round) step.Result {
 	if len(round.PausedInTurn) > 0 {
 		result.Message += fmt.Sprintf(" %s has its turn, but is paused; resume it, or ask for a new rollout to leave it out.", resource.DescribeAll(round.PausedInTurn))
 	}
-	if len(round.Queued) > 0 {
-		result.Message += fmt.Sprintf(" Hosts still to go: %d.", len(round.Queued))
+	if len(round.Queued) == 0 {
+		return result
 	}
-	return result
+	if closed := plan.Windows.Hold("The next host's turn"); closed != nil && len(round.Running) == 0 {
+		result = step.Held(closed)
+	} else if closed != nil {
+		result.Message += " " + closed.Message
+	}
+	result.Message += fmt.Sprintf(" Hosts still to go: %d.", len(round.Queued))
+	return result.After(plan.RecheckAfter)
 }
 
 func staying(host *v1alpha1.DPUHost) bool { return !resource.Terminating(host) }

@@ -83,6 +83,8 @@ const (
 	PhaseDegraded     Phase = "Degraded"
 	PhaseAborted      Phase = "Aborted"
 	PhaseDeleting     Phase = "Deleting"
+	// PhaseWaiting is that of a resource whose change waits for a maintenance window or for its wave.
+	PhaseWaiting Phase = "Waiting"
 )
 
 // OperationType names a list of steps.

@@ -9,9 +9,6 @@ const (
 	ReasonMaintenanceWindowInvalid = "MaintenanceWindowInvalid"
 )
 
-// PhaseWaiting is that of a resource whose change waits for a maintenance window or for its wave.
-const PhaseWaiting Phase = "Waiting"
-
 // MaintenanceWindow is a time that recurs.
 type MaintenanceWindow struct {
 	// Schedule says, in cron's five fields, when the window opens.

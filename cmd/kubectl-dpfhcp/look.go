@@ -36,8 +36,8 @@ func scope(command *cobra.Command) func(*plugin.Session) string {
 func (c *cli) status() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "status [NAME]",
-		Short: "Show how a bridge, profile or host stands, and the next move",
-		Long: `Show how a bridge, profile or host stands, and the next move.
+		Short: "Show how a bridge, profile, host or policy stands, and the next move",
+		Long: `Show how a bridge, profile, host or upgrade policy stands, and the next move.
 
 Without a name, each bridge gets one line, or its whole tree if it is the namespace's only one.
 The exit code is 0 if all that is shown is Ready, and 1 if not.`,
@@ -67,7 +67,7 @@ func (c *cli) wait() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "wait NAME",
 		Short: "Follow the steps until it is Ready, or gone",
-		Long: `Follow the steps of a bridge, profile or host until it is Ready, or gone.
+		Long: `Follow the steps of a bridge, profile, host or upgrade policy until it is Ready, or gone.
 
 Progress goes to stderr. The exit code is 1 if it stays Stalled, and 3 after the timeout.`,
 		Example: "  kubectl dpfhcp wait -n dpu-clusters sample\n  kubectl dpfhcp wait -n dpu-clusters sample --for=delete",
@@ -115,7 +115,7 @@ The exit code is 1 if there is a problem.`,
 	var files resource.FilenameOptions
 	command.Flags().StringSliceVarP(&files.Filenames, "filename", "f", nil, "File or directory to plan for; - is stdin")
 	command.Flags().BoolVarP(&files.Recursive, "recursive", "R", false, "Read the directories under a directory too")
-	deleted := command.Flags().String("delete", "", "Plan the deletion of this bridge, profile/NAME or host/NAME")
+	deleted := command.Flags().String("delete", "", "Plan the deletion of this bridge, profile/NAME, host/NAME or policy/NAME")
 	completeWith(command, "delete", c.completeNames())
 	command.RunE = c.reporting(func(ctx context.Context, session *plugin.Session, _ []string) (*view.Report, error) {
 		if (*deleted == "") == (len(files.Filenames) == 0) {

@@ -87,7 +87,7 @@ func (c *cli) root() *cobra.Command {
 		Short:       "Explain and steer hosted clusters for DPUs",
 		Long: `Explain and steer hosted clusters for DPUs.
 
-NAME is a bridge. Where other kinds are taken, write profile/NAME or host/NAME.
+NAME is a bridge. Where other kinds are taken, write profile/NAME, host/NAME or policy/NAME.
 
 Exit codes: 0 yes, 1 no, 2 error, 3 timed out, 4 not everything could be read.`,
 		Example: `  kubectl dpfhcp doctor

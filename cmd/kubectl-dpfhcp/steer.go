@@ -16,7 +16,10 @@ import (
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/plugin/view"
 )
 
-var hostOnly = []plugin.Handler{plugin.Host}
+var (
+	hostOnly = []plugin.Handler{plugin.Host}
+	pausable = []plugin.Handler{plugin.Host, plugin.Bridge}
+)
 
 // request makes a command that asks the operator for something, and waits until that is acknowledged.
 func (c *cli) request(use, short string, kinds []plugin.Handler, send func(plugin.Request, context.Context) (*view.Report, error)) *cobra.Command {
@@ -89,14 +92,14 @@ func (c *cli) reprovision() *cobra.Command {
 }
 
 func (c *cli) pause() *cobra.Command {
-	return c.request("pause HOST", "Stop all work on a host", hostOnly,
+	return c.request("pause HOST", "Stop all work on a host, or on bridge/NAME", pausable,
 		func(request plugin.Request, ctx context.Context) (*view.Report, error) {
 			return request.SetPaused(ctx, true)
 		})
 }
 
 func (c *cli) resume() *cobra.Command {
-	return c.request("resume HOST", "Let work on a paused host go on", hostOnly,
+	return c.request("resume HOST", "Let work on a paused host, or on bridge/NAME, go on", pausable,
 		func(request plugin.Request, ctx context.Context) (*view.Report, error) {
 			return request.SetPaused(ctx, false)
 		})

@@ -12,31 +12,63 @@ import (
 
 func (p *planner) releaseChange(state *State) change {
 	target := p.desired.Release
+	if target.ID() == state.Release.ID() {
+		// Only where it came from differs.
+		return change{what: "use the BlueField image " + target.BlueFieldImage, apply: func(r *State) { r.Release = target }}
+	}
 	if target.Image == state.Release.Image {
 		return change{
-			what:  "use the BlueField image " + target.BlueFieldImage,
-			apply: func(r *State) { r.Release = target },
+			what:    "use the BlueField image " + target.BlueFieldImage,
+			release: true, disruptive: true, repair: p.returns(state),
+			apply: func(r *State) { r.Release, r.Move = target, p.move(state) },
 		}
 	}
-	var live string
-	if p.cluster != nil {
-		live = p.cluster.Spec.Release.Image
-	}
-	served := state.ServedRelease(hypershift.ReleaseOf(p.nodePool(state.NodePool)))
+	live, served := p.liveImage(), p.served(state)
 	// A rollout that hangs keeps the cluster Degraded, and after a minor upgrade only a newer release can cure it.
 	forward := state.Upgrading && p.cluster != nil && p.cluster.Available() && !p.cluster.RolledOut(state.Release.Version)
 	return change{
 		what:    fmt.Sprintf("change the release from %s to %s", state.Release.Version, target.Version),
-		upgrade: true,
-		repair:  target.Image == served.Image || target.Image == state.LastGoodImage || target.Image == live || forward || p.cluster != nil && state.checkPayload(p.cluster) != nil,
+		upgrade: true, release: true, disruptive: true,
+		repair: p.returns(state) || p.mustFollow(state) || forward,
 		apply: func(r *State) {
 			r.LastGoodImage = cmp.Or(r.LastGoodImage, r.Release.Image)
-			r.Release, r.NodePoolRelease, r.Replaces = target, served, ""
+			r.Release, r.NodePoolRelease, r.Replaces, r.Move = target, served, "", p.move(state)
 			if live != target.Image {
 				r.Replaces = live
 			}
 		},
 	}
+}
+
+func (s *Snapshot) liveImage() string {
+	if s.cluster == nil {
+		return ""
+	}
+	return s.cluster.Spec.Release.Image
+}
+
+func (s *Snapshot) served(state *State) Release {
+	return state.ServedRelease(hypershift.ReleaseOf(s.nodePool(state.NodePool)))
+}
+
+// returns says that the change of release goes back to the last good one. A new one is good once the change, and any rollout that it is part of, has ended.
+func (p *planner) returns(state *State) bool {
+	target, move := p.desired.Release, state.Move
+	if move.From == target.ID() && (state.Upgrading || state.Updating || move.Rollout != "" && move.Rollout == p.gates.turns.Rollout) {
+		return true
+	}
+	return target.Image != state.Release.Image && (target.Image == p.served(state).Image || target.Image == state.LastGoodImage)
+}
+
+// mustFollow says that the new release is the one that the cluster has already, or replaces one that no DPU can run.
+func (p *planner) mustFollow(state *State) bool {
+	image := p.desired.Release.Image
+	return image != state.Release.Image && p.cluster != nil && (image == p.liveImage() || state.checkPayload(p.cluster) != nil)
+}
+
+// mayUpgrade is false while other work has to end first.
+func mayUpgrade(state *State, upgrade change) bool {
+	return state.Applying == "" && (upgrade.repair || !state.Updating)
 }
 
 // startChange plans the changes that nothing holds, and names what holds the others.
@@ -56,6 +88,11 @@ func (p *planner) startChange(state *State, changes []change) bool {
 	allowed := slices.DeleteFunc(slices.Clone(changes), func(c change) bool {
 		return paused || hold != nil && !c.urgent && (!c.repair || p.editInvalid(state))
 	})
+	if wasAvailable {
+		var gate *resource.Problem
+		allowed, gate = p.passGates(state, allowed)
+		hold = cmp.Or(hold, gate)
+	}
 	updates := slices.DeleteFunc(slices.Clone(allowed), func(c change) bool { return c.upgrade })
 
 	intent := state.Copy()
@@ -68,7 +105,7 @@ func (p *planner) startChange(state *State, changes []change) bool {
 		intent.Updating, intent.Applying = true, operation
 	case len(updates) > 0:
 		intent.Updating, intent.Applying = true, operation
-	case len(allowed) > 0 && state.Applying == "" && (allowed[0].repair || !state.Updating):
+	case len(allowed) > 0 && mayUpgrade(state, allowed[0]):
 		operation, updates = v1alpha1.OperationUpgrade, allowed
 		intent.Upgrading = true
 	default:

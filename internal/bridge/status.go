@@ -48,6 +48,10 @@ func phase(operation v1alpha1.OperationType, step v1alpha1.Step) v1alpha1.Phase 
 	switch {
 	case operation == v1alpha1.OperationDelete:
 		return v1alpha1.PhaseDeleting
+	case operation == v1alpha1.OperationPause:
+		return v1alpha1.PhasePaused
+	case resource.Queues(step.Reason):
+		return v1alpha1.PhaseWaiting
 	case operation == v1alpha1.OperationCreate || operation == v1alpha1.OperationAdopt || operation == v1alpha1.OperationRestore:
 		if validating {
 			return v1alpha1.PhasePending
@@ -66,10 +70,10 @@ func aboutTemplates(operation v1alpha1.OperationType) bool {
 	return operation == v1alpha1.OperationPublish || operation == v1alpha1.OperationPrune
 }
 
-// Settled says that a bridge is Ready, or would be but for its own boot templates, which hold up no profile.
+// Settled says that a bridge is Ready, or would be but for what holds up no profile: its own boot templates, and a change that has not begun and may not for days.
 func Settled(bridge *v1alpha1.DPFHCPBridge) bool {
 	progress := bridge.Status.Progress
-	if progress.Operation != nil && aboutTemplates(progress.Operation.Type) {
+	if progress.Operation != nil && aboutTemplates(progress.Operation.Type) || atGate(bridge) {
 		progress.Operation = nil
 	} else if bridge.Spec.DPUDeploymentRef == nil {
 		return resource.Ready(bridge)
@@ -79,6 +83,15 @@ func Settled(bridge *v1alpha1.DPFHCPBridge) bool {
 	meta.RemoveStatusCondition(&without.Status.Conditions, v1alpha1.ConditionBootTemplatePublished)
 	Rules.Summarize(&without.Status.Progress, without)
 	return resource.Ready(without)
+}
+
+func atGate(bridge *v1alpha1.DPFHCPBridge) bool {
+	step := resource.CurrentStep(&bridge.Status.Progress)
+	if step == nil || bridge.Status.Operation.Type != v1alpha1.OperationPause {
+		return step != nil && resource.Queues(step.Reason)
+	}
+	state, _ := ReadState(bridge)
+	return state != nil && state.Opening == "" && state.Applying == "" && !state.Updating && !state.Upgrading
 }
 
 // Report writes what was found into a bridge's status. CSR approval reports on itself.
@@ -93,7 +106,7 @@ func (p *Plan) Report(bridge *v1alpha1.DPFHCPBridge) {
 		resource.SetCondition(&into.Progress, p.generation, v1alpha1.ConditionCSRApprovalActive, false, v1alpha1.ReasonPending,
 			"CSR approval starts once the kubeconfig is injected, and has not reached the hosted API yet.")
 	}
-	into.Warnings = p.Warnings
+	into.Warnings, into.NextWindow, into.PendingRelease = p.Warnings, found.NextWindow, found.PendingRelease
 	into.HostedClusterRef, into.Endpoint, into.DPUCluster = found.HostedClusterRef, found.Endpoint, found.DPUCluster
 	into.KubeconfigSecretRef, into.KubeconfigExpires = found.KubeconfigSecretRef, found.KubeconfigExpires
 	if p.Operation != v1alpha1.OperationDelete {

@@ -1,6 +1,7 @@
 package metrics
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -24,9 +25,9 @@ func gaugeOf(noun, name, help string, labels ...string) *prometheus.Desc {
 
 type adder func(gauge *prometheus.Desc, value float64, labels ...string)
 
-func (s Scrape) under(namespace, name string) adder {
+func (s Scrape) under(owner ...string) adder {
 	return func(gauge *prometheus.Desc, value float64, labels ...string) {
-		s[series{gauge, strings.Join(append([]string{namespace, name}, labels...), "\n")}] += value
+		s[series{gauge, strings.Join(slices.Concat(owner, labels), "\n")}] += value
 	}
 }
 

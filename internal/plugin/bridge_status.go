@@ -32,6 +32,7 @@ func (bridges) status(ctx context.Context, t *tree) {
 			t.root.Add(t.part("Boot template", v1alpha1.ConditionBootTemplatePublished))
 		}
 		t.root.Add(dpus)
+		t.bridgeHolds()
 		t.shortenValidation()
 	}
 	t.addDependents(ctx)

@@ -3,6 +3,7 @@ package plugin
 import (
 	"archive/tar"
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"context"
 	"errors"
@@ -18,6 +19,7 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
@@ -59,7 +61,8 @@ func (s *Session) SupportBundle(ctx context.Context, namespace string, out io.Wr
 		b.addList(ctx, namespace, nil, kind.Object)
 		for _, r := range resources {
 			b.report(path.Join("status", r.Key.Namespace, kind.noun()+"-"+r.Key.Name+".txt"), s.status(ctx, r, true))
-			b.places[r.Key.Namespace] = true
+			// The events of what has no namespace are in the default one.
+			b.places[cmp.Or(r.Key.Namespace, metav1.NamespaceDefault)] = true
 			kind.Handler.collect(ctx, b, r)
 		}
 	}

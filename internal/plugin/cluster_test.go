@@ -39,6 +39,7 @@ var testKinds = []*Kind{
 	{Object: &v1alpha1.DPUHost{}, Handler: Host, Feature: "provisioning", Parent: func(object client.Object) client.Object {
 		return resource.Ref[v1alpha1.DPUProfile](resource.Key{Name: object.(*v1alpha1.DPUHost).Spec.ProfileRef.Name})
 	}},
+	{Object: &v1alpha1.UpgradePolicy{}, Handler: Policy},
 }
 
 // frozen is an API server that only reads, from files, so that what the plugin prints of it never changes.

@@ -26,6 +26,9 @@ type Target struct {
 
 func (t Target) String() string { return resource.Describe(t.Kind.ref(t.Key)) }
 
+// path is the name, after the namespace if the kind has one.
+func (t Target) path() string { return strings.TrimPrefix(t.Key.String(), "/") }
+
 // word is how the target is written in a command that takes any kind.
 func (t Target) word() string {
 	if t.Kind.Handler == Bridge {
@@ -39,7 +42,11 @@ func (s *Session) Target(text string, handlers ...Handler) (Target, error) {
 	allowed := s.handledBy(handlers...)
 	target := Target{Kind: allowed[0], Key: resource.Key{Namespace: s.Namespace, Name: text}}
 	if word, name, found := strings.Cut(text, "/"); found {
-		word = strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(word), "."+v1alpha1.GroupVersion.Group), "s")
+		word = strings.TrimSuffix(strings.ToLower(word), "."+v1alpha1.GroupVersion.Group)
+		if stem, plural := strings.CutSuffix(word, "ies"); plural {
+			word = stem + "y"
+		}
+		word = strings.TrimSuffix(word, "s")
 		at := slices.IndexFunc(allowed, func(kind *Kind) bool {
 			return word == kind.noun() || word == strings.ToLower(kind.name()) || word != "" && word == kind.Handler.traits().shortName
 		})
@@ -51,6 +58,9 @@ func (s *Session) Target(text string, handlers ...Handler) (Target, error) {
 			return Target{}, fmt.Errorf("%.80q is none of %s; a namespace goes after -n", text, forms)
 		}
 		target.Kind, target.Key.Name = allowed[at], name
+	}
+	if !resource.Namespaced(target.Kind.Object) {
+		target.Key.Namespace = ""
 	}
 	if len(validation.IsDNS1123Subdomain(target.Key.Name)) > 0 {
 		return Target{}, fmt.Errorf("no %s can be called %.80q: a name has lower-case letters, digits, - and . only", target.Kind.noun(), target.Key.Name)
@@ -142,10 +152,10 @@ func (s *Session) get(ctx context.Context, target Target) (*instance, error) {
 			switch {
 			case other.Kind == target.Kind && other.Key.Name == target.Key.Name:
 				return nil, fmt.Errorf("%s does not exist; for the one in namespace %s, add -n %[2]s", target, other.Key.Namespace)
-			case other.Key == target.Key:
+			case other.Key == target.Key || other.Key == resource.Key{Name: target.Key.Name}:
 				return nil, fmt.Errorf("%s does not exist; that is the name of a %s, which is written %[2]s/%s", target, kind.noun(), other.Key.Name)
-			case other.Kind == target.Kind && !slices.Contains(neighbours, other.Key.String()):
-				neighbours = append(neighbours, other.Key.String())
+			case other.Kind == target.Kind && !slices.Contains(neighbours, other.path()):
+				neighbours = append(neighbours, other.path())
 			}
 		}
 	}

@@ -53,6 +53,8 @@ type Handler interface {
 // traits are the facts about a kind.
 type traits struct {
 	noun resource.Noun
+	// plural is the noun's, if that takes more than an s.
+	plural string
 	// shortName is the CRD's, if that is not the noun.
 	shortName string
 	// reads are the kinds, beyond Kubernetes' own, that count as applied in a plan. makes are those of which it has objects.
@@ -77,7 +79,7 @@ func (defaults) collect(context.Context, *bundle, *instance)                   {
 
 func (k *Kind) name() string   { return resource.KindOf(k.Object).Kind }
 func (k *Kind) noun() string   { return string(k.Handler.traits().noun) }
-func (k *Kind) plural() string { return k.noun() + "s" }
+func (k *Kind) plural() string { return cmp.Or(k.Handler.traits().plural, k.noun()+"s") }
 
 // ref stands for the resource of this kind that has a name.
 func (k *Kind) ref(key resource.Key) client.Object {
@@ -97,9 +99,11 @@ func (s *Session) kindsWhere(match func(*Kind) bool) []*Kind {
 	return slices.DeleteFunc(slices.Clone(s.Kinds), func(kind *Kind) bool { return !match(kind) })
 }
 
-// handledBy gives the kinds of some handlers, or all for none.
+// handledBy gives the kinds of some handlers, in their order, or all for none.
 func (s *Session) handledBy(handlers ...Handler) []*Kind {
-	return s.kindsWhere(func(kind *Kind) bool { return len(handlers) == 0 || slices.Contains(handlers, kind.Handler) })
+	kinds := s.kindsWhere(func(kind *Kind) bool { return len(handlers) == 0 || slices.Contains(handlers, kind.Handler) })
+	slices.SortStableFunc(kinds, func(a, b *Kind) int { return slices.Index(handlers, a.Handler) - slices.Index(handlers, b.Handler) })
+	return kinds
 }
 
 func (s *Session) kind(handler Handler) *Kind { return s.handledBy(handler)[0] }

@@ -21,7 +21,8 @@ import (
 func (e *examination) leftovers(ctx context.Context) view.Line {
 	line := view.Line{Subject: "Leftovers"}
 	var unread error
-	for _, kind := range e.Kinds {
+	makers := e.kindsWhere(func(kind *Kind) bool { return len(kind.Handler.traits().makes) > 0 })
+	for _, kind := range makers {
 		left, err := e.leftBy(ctx, kind)
 		unread = cmp.Or(err, unread)
 		for _, key := range slices.Sorted(maps.Keys(left)) {
@@ -35,7 +36,7 @@ func (e *examination) leftovers(ctx context.Context) view.Line {
 	case unread != nil:
 		return unreadable(line.Subject, unread)
 	default:
-		line.State, line.Message = view.OK, "No object has lost its "+enumerate(e.Kinds, (*Kind).noun, "or")+"."
+		line.State, line.Message = view.OK, "No object has lost its "+enumerate(makers, (*Kind).noun, "or")+"."
 	}
 	return line
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -88,6 +89,7 @@ func (profiles) status(ctx context.Context, t *tree) {
 		}
 		t.root.Add(line)
 	}
+	t.root.Add(t.windowLines(t.profile().Spec.MaintenanceWindows, t.profile().Status.NextWindow)...)
 	t.root.Add(t.hosts(ctx, t.instance))
 }
 
@@ -229,6 +231,9 @@ func (q Request) Rollout(ctx context.Context) (*view.Report, error) {
 	due, leftOut := slices.Concat(round.Start, round.Queued), ""
 	if len(round.Paused) > 0 {
 		leftOut = fmt.Sprintf(" Paused, and so left out: %s.", resource.DescribeAll(round.Paused))
+	}
+	if next := r.profile().Status.NextWindow; next != nil && len(due) > 0 {
+		leftOut += fmt.Sprintf(" None begins before the next maintenance window, at %s.", next.UTC().Format(time.RFC3339))
 	}
 	if len(due) == 0 {
 		return view.Answer(view.Yes, "No host of %s is due for revision %s, so nothing was asked for.%s", r, revision, leftOut), nil

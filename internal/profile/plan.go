@@ -57,6 +57,7 @@ func (s *Snapshot) Plan() *Plan {
 	if p.Inputs == nil {
 		p.Stage = s.stage()
 	}
+	p.RecheckAfter = resource.Sooner(p.RecheckAfter, s.Windows.Lasts)
 	switch asks, served := s.State.request(s.Profile); {
 	case p.Stage != StagePublished:
 		p.Operation = v1alpha1.OperationPublish

@@ -17,6 +17,7 @@ import (
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/dpf"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/ignition"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/resource"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/window"
 )
 
 // Sources are where a snapshot comes from.
@@ -40,6 +41,8 @@ type Snapshot struct {
 	// The rest is not loaded for a profile that is being deleted.
 
 	Build *Builder
+	// Windows say whether a host's turn may begin.
+	Windows window.Standing
 	// Ignition can be fetched unless NoIgnition says why not, in which case the revision is not known either.
 	Ignition   ignition.Source
 	NoIgnition *resource.Problem
@@ -88,6 +91,7 @@ func Load(ctx context.Context, from Sources, profile *v1alpha1.DPUProfile) (*Sna
 	if s.Hosts, err = Hosts(ctx, from.Hosts, profile); err != nil || resource.Terminating(profile) {
 		return s, err
 	}
+	s.Windows = window.At(profile, profile.Spec.MaintenanceWindows, s.now)
 	s.loadInputs(ctx, from.Reader)
 	s.loadObjects(ctx, from)
 	s.disownInheritedRequest()

@@ -30,6 +30,8 @@ func phase(operation v1alpha1.OperationType, step v1alpha1.Step) v1alpha1.Phase 
 		return v1alpha1.PhaseDeleting
 	case operation == v1alpha1.OperationObserve || step.State == v1alpha1.StepBlocked:
 		return v1alpha1.PhaseDegraded
+	case resource.Queues(step.Reason):
+		return v1alpha1.PhaseWaiting
 	case operation == v1alpha1.OperationPublish:
 		return v1alpha1.PhaseProvisioning
 	default:
@@ -46,6 +48,7 @@ func (p *Plan) Report(profile *v1alpha1.DPUProfile) {
 	if p.State.Rollout.Request != "" {
 		into.Rollout = new(p.State.Rollout.RolloutStatus)
 	}
+	into.NextWindow = p.Windows.Next
 	into.Hosts = &v1alpha1.HostCounts{Total: int32(len(p.Hosts))}
 	for _, host := range p.Hosts {
 		if meta.IsStatusConditionTrue(host.Status.Conditions, v1alpha1.ConditionReady) {

@@ -20,7 +20,7 @@ import (
 
 // validate tells of all that is wrong with the inputs at once.
 func (s *Snapshot) validate() *resource.Problem {
-	problems := []*resource.Problem{s.checkBridge(), s.checkTemplate(), checkSpec(s.Profile.Spec), s.checkNodeLabels(), s.checkPassword()}
+	problems := []*resource.Problem{s.checkBridge(), s.checkTemplate(), checkSpec(s.Profile.Spec), s.Windows.Invalid, s.checkNodeLabels(), s.checkPassword()}
 	for _, item := range append([]resource.Item{s.BFB, s.BootTemplate}, s.Items...) {
 		if !resource.Absent(item.Live) && !s.Owner.Owns(item.Live) {
 			problems = append(problems, resource.NameTaken(item.Live, "this profile"))

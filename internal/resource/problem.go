@@ -1,9 +1,11 @@
 package resource
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -41,6 +43,9 @@ func NameTaken(object client.Object, owner string) *Problem {
 func Queues(reason string) bool {
 	return reason == v1alpha1.ReasonQueued || reason == v1alpha1.ReasonWaitingForWave || reason == v1alpha1.ReasonOutsideMaintenanceWindow
 }
+
+// Sooner gives the shorter of two waits, of which zero is for ever.
+func Sooner(a, b time.Duration) time.Duration { return min(cmp.Or(a, b), cmp.Or(b, a)) }
 
 // On gives the problem its condition.
 func (p *Problem) On(condition string) *Problem {

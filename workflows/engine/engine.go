@@ -8,6 +8,7 @@ package engine
 import (
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -33,7 +34,8 @@ type Definition struct {
 
 // ID is the workflow ID for a resource. The UID keeps a new resource's signals from the dying run of an old one.
 func (d Definition) ID(ref step.Ref) string {
-	return fmt.Sprintf("%s/%s/%s/%s", d.IDPrefix, ref.Namespace, ref.Name, ref.UID)
+	// A kind that belongs to the whole cluster has no namespace.
+	return path.Join(d.IDPrefix, ref.Namespace, ref.Name, string(ref.UID))
 }
 
 // Register makes the workflow, and its child, known to a worker or replayer.
@@ -172,6 +174,9 @@ func (e *engine) operate(ctx workflow.Context, plan step.Plan) error {
 		call.Step, call.Deadline, call.Closes = s.Name, s.Deadline, plan.Steps != nil && at == len(steps)-1
 		call.RecordsIntent, call.Uninterruptible, call.DeferStatus = s.RecordsIntent, s.Uninterruptible, s.DeferStatus
 		call.Recorded = plan.Recorded || intent >= 0 && at > intent
+		if plan.Subject != "" {
+			s.Summary = plan.Subject + ": " + s.Summary
+		}
 		done, err := e.perform(ctx, s, &call, plan.Steps != nil)
 		if err != nil {
 			return err

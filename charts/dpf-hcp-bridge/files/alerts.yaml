@@ -21,8 +21,9 @@ groups:
           summary: The workflows of {{ $value }} bridge(s) cannot run.
           description: The condition OrchestratorHealthy gives the cause. Start with "kubectl dpfhcp doctor".
 
+      # A pause, and a wait for a window or a wave, are what their owner chose.
       - alert: DPFHCPBridgeStalled
-        expr: max by (bridge_namespace, bridge) (dpfhcp_bridge_condition{type="Stalled", status="True"})
+        expr: max by (bridge_namespace, bridge) (dpfhcp_bridge_condition{type="Stalled", status="True", reason!="Paused"})
         for: 15m
         labels:
           severity: warning
@@ -32,7 +33,7 @@ groups:
 
       - alert: DPFHCPBridgeNotReady
         expr: |
-          max by (bridge_namespace, bridge) (dpfhcp_bridge_phase{phase!="Ready"})
+          max by (bridge_namespace, bridge) (dpfhcp_bridge_phase{phase!="Ready", phase!="Waiting"})
           unless on (bridge_namespace, bridge) dpfhcp_bridge_condition{type="Stalled", status="True"}
         for: 1h
         labels:
@@ -108,6 +109,15 @@ groups:
         annotations:
           summary: The rollout of profile {{ $labels.profile_namespace }}/{{ $labels.profile }} has stopped at a host that failed.
           description: Run "kubectl dpfhcp status -n {{ $labels.profile_namespace }} profile/{{ $labels.profile }}".
+
+      - alert: DPFHCPUpgradesStopped
+        expr: max by (policy) (dpfhcp_policy_stalled) > 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: UpgradePolicy {{ $labels.policy }} lets no bridge change until a person acts.
+          description: Run "kubectl dpfhcp status policy/{{ $labels.policy }}".
 
       - alert: DPFHCPStepFailing
         expr: sum by (operation, step) (increase(dpfhcp_step_failures_total[15m])) > 0
