@@ -60,7 +60,7 @@ func waitUntilHealthy(ctx context.Context, run *bridgeRun) (step.Result, error) 
 // Losing a race for a claim repeats the step, which then finds the holder.
 func claim(ctx context.Context, run *bridgeRun) (step.Result, error) {
 	return gate(ctx, run, false, func(s *scope, plan *bridge.Plan) (step.Result, error) {
-		if err := s.claims().Take(ctx, s.Client, plan.Claims...); err != nil {
+		if err := s.takeClaims(ctx, plan.Claims...); err != nil {
 			return step.Result{}, err
 		}
 		interrupted := s.state == nil && plan.Claims[0].Held
@@ -81,7 +81,7 @@ func (s *scope) renewClaims(ctx context.Context) (step.Result, error) {
 	}
 	for _, claim := range claims {
 		if !claim.Held && claim.Holder == "" {
-			if err := s.claims().Take(ctx, s.Client, claim); err != nil {
+			if err := s.takeClaims(ctx, claim); err != nil {
 				return step.Result{}, err
 			}
 			s.wrote(s.claims().Ref(claim.Claim), "Created", "Claimed "+claim.Key+" again.")

@@ -86,7 +86,7 @@ func (s scope) removePassword(ctx context.Context) error {
 	}
 	profiles, err := resource.List[v1alpha1.DPUProfile](ctx, s.Client)
 	if err != nil || slices.ContainsFunc(profiles, func(other *v1alpha1.DPUProfile) bool {
-		return other.UID != s.Profile.UID && (!resource.Terminating(other) || other.Status.Hosts != nil && other.Status.Hosts.Total > 0)
+		return other.UID != s.Profile.UID && (!resource.Leaving(other) || other.Status.Hosts != nil && other.Status.Hosts.Total > 0)
 	}) {
 		return err
 	}

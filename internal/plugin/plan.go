@@ -136,7 +136,7 @@ func (p *planner) bystanders(ctx context.Context, inputs []*input) []view.Line {
 	}
 	var lines []view.Line
 	for _, kind := range p.kindsWhere(func(kind *Kind) bool { return len(kind.Handler.inputs(kind.Object, p.namespaces)) > 0 }) {
-		all, err := p.list(ctx, kind, "")
+		all, err := p.listReaders(ctx, kind, inputs)
 		if err != nil && p.operator(ctx).serves(kind) {
 			lines = append(lines, unreadable("Other "+kind.plural(), err))
 		}

@@ -75,12 +75,15 @@ func TestWhatAnEarlierWaveMustHaveDone(t *testing.T) {
 		// holds is what the wave says, or "" if it goes.
 		holds string
 	}{
-		"that version":         {releaseOf(second), runs(releaseOf(second)), ""},
-		"a later one":          {releaseOf("4.20.9"), runs(releaseOf(third)), ""},
-		"only its candidate":   {releaseOf(second), runs(releaseOf("4.20.1-rc.1")), "runs 4.20.1-rc.1"},
-		"no cluster yet":       {releaseOf(second), runs(bridge.Release{}), "runs nothing"},
-		"no bridge":            {releaseOf(second), func(f *fleet) { delete(f.racks, "a1") }, ""},
-		"one that is deleted":  {releaseOf(second), func(f *fleet) { f.racks["a1"].object.DeletionTimestamp = new(metav1.Now()) }, ""},
+		"that version":        {releaseOf(second), runs(releaseOf(second)), ""},
+		"a later one":         {releaseOf("4.20.9"), runs(releaseOf(third)), ""},
+		"only its candidate":  {releaseOf(second), runs(releaseOf("4.20.1-rc.1")), "runs 4.20.1-rc.1"},
+		"no cluster yet":      {releaseOf(second), runs(bridge.Release{}), "runs nothing"},
+		"no bridge":           {releaseOf(second), func(f *fleet) { delete(f.racks, "a1") }, ""},
+		"one that is deleted": {releaseOf(second), func(f *fleet) { f.racks["a1"].object.DeletionTimestamp = new(metav1.Now()) }, ""},
+		"one whose deletion is held": {releaseOf(second), after(func(r *rack) {
+			r.object.DeletionTimestamp, r.object.Spec.DeletionProtection = new(metav1.Now()), true
+		}), "is not Ready"},
 		"an edit not taken up": {releaseOf(second), after(func(r *rack) { r.object.Generation++ }), "is not Ready"},
 		"an outage":            {releaseOf(second), after(func(r *rack) { r.setAvailable(metav1.ConditionFalse) }), "is not Ready (HostedClusterUnavailable)"},
 		"an outage just over":  {releaseOf(second), after(func(r *rack) { r.setAvailable(metav1.ConditionFalse); r.setAvailable(metav1.ConditionTrue) }), "soaks until"},

@@ -48,7 +48,7 @@ func Load(ctx context.Context, reader client.Reader, policy *v1alpha1.UpgradePol
 	before := waves.InForce(slices.DeleteFunc(policies, func(other *v1alpha1.UpgradePolicy) bool { return other.Name >= policy.Name }))
 	bridges, err := resource.List[v1alpha1.DPFHCPBridge](ctx, reader)
 	for _, object := range bridges {
-		if wave := order.Wave(object); wave >= 0 && !resource.Terminating(object) {
+		if wave := order.Wave(object); wave >= 0 && !resource.Leaving(object) {
 			m := newMember(object, wave)
 			if other := before.Governing(object); other != nil {
 				m.governor = other.Policy.Name

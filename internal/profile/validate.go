@@ -38,6 +38,8 @@ func (s *Snapshot) checkBridge() *resource.Problem {
 	switch {
 	case s.bridge == nil:
 		return resource.Blocked(v1alpha1.ReasonBridgeNotFound, "%s does not exist; create it.", name)
+	case resource.Terminating(s.bridge) && resource.Protected(s.bridge):
+		return resource.Blocked(v1alpha1.ReasonBridgeDeleting, "%s has been deleted, which its protection holds; its Ready condition says how to take that back.", name)
 	case resource.Terminating(s.bridge):
 		return resource.Blocked(v1alpha1.ReasonBridgeDeleting, "%s is being deleted, and waits for its profiles; delete this profile and its hosts.", name)
 	case s.cluster == nil:

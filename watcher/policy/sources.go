@@ -28,7 +28,7 @@ func Setup(c *watcher.Controller[*v1alpha1.UpgradePolicy]) {
 // relevant is what a policy reads of a bridge. Its applied state changes only within an operation, whose end the conditions show.
 func relevant(bridge *v1alpha1.DPFHCPBridge) any {
 	status := &bridge.Status
-	view := []any{bridge.UID, bridge.Generation, bridge.Labels, resource.Terminating(bridge), status.ObservedGeneration, status.PendingRelease, status.Version}
+	view := []any{bridge.UID, bridge.Generation, bridge.Labels, resource.Leaving(bridge), status.ObservedGeneration, status.PendingRelease, status.Version}
 	if status.DPUs != nil {
 		view = append(view, status.DPUs.Expected, status.DPUs.Joined)
 	}

@@ -90,7 +90,7 @@ func Setup(c *watcher.Controller[*v1alpha1.DPUProfile]) {
 			return watcher.WaitingFor(v1alpha1.ReasonNameTaken, v1alpha1.ReasonBootTemplateConflict)
 		}},
 		watcher.Source{Object: &v1alpha1.DPFHCPBridge{}, Predicate: watcher.Differs(func(b *v1alpha1.DPFHCPBridge) any {
-			return []any{bridge.Settled(b), resource.Terminating(b), b.Status.Endpoint}
+			return []any{bridge.Settled(b), resource.Terminating(b), resource.Leaving(b), b.Status.Endpoint}
 		})},
 		// When a profile goes, another may have to take over DPF's password Secret.
 		watcher.Source{Object: &v1alpha1.DPUProfile{}, Map: func(client.Object) []string { return []string{watcher.Everyone} }, Predicate: predicate.Funcs{
