@@ -197,7 +197,7 @@ func (p *planner) metalLBState() *resource.Problem {
 		}
 	}
 	if p.ownsCluster() {
-		return checkEndpoint(p.cluster, state)
+		return cmp.Or(checkEndpoint(p.cluster, state), CheckService(p.cluster, p.apiService(), state))
 	}
 	return nil
 }
