@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
@@ -104,6 +106,17 @@ func TestTenantsGetWhatIsAllowedAndKeepWhatTheyHave(t *testing.T) {
 
 func TestStrictTenancyAllowsNothingUnsaid(t *testing.T) {
 	running, fresh := site{labtest.New(t, theLab).Up()}, site{labtest.New(t, theLab)}.shareDPUCluster()
+
+	// The plugin learns of the flag from the chart's Deployment, of which the lab runs no pod.
+	manifest, err := theLab.Run(running.Ctx, nil, "helm", "template", "charts/dpf-hcp-bridge", "--namespace", lab.Namespace, "--set=strictTenancy=true", "--show-only=templates/deployment.yaml")
+	require.NoError(t, err)
+	installed, err := lab.Decode([]byte(manifest))
+	require.NoError(t, err)
+	deployment := installed[slices.IndexFunc(installed, func(object *unstructured.Unstructured) bool { return object.GetKind() == "Deployment" })]
+	fresh.Create(deployment, fresh.PullSecret, fresh.SSHKey, fresh.DPUCluster)
+	t.Cleanup(func() { fresh.Remove(deployment) })
+	fresh.planAs(fresh.Tenant(), 1, fresh.Bridge).Says("tenancy is strict", "2 problems found")
+
 	began := time.Now()
 	running.WhileStopped(product, func() {
 		strict, err := theLab.StartProduct(running.Ctx, lab.ProductOptions{Args: []string{"--strict-tenancy"}})
@@ -114,7 +127,8 @@ func TestStrictTenancyAllowsNothingUnsaid(t *testing.T) {
 			assert.NoError(t, strict.Terminate(ctx))
 		}()
 
-		fresh.Apply().WaitFalse(v1alpha1.ConditionDPUClusterValid, v1alpha1.ReasonNotAllowed, "tenancy is strict", v1alpha1.AnnotationAllowedNamespaces)
+		fresh.Create(fresh.Bridge)
+		fresh.WaitFalse(v1alpha1.ConditionDPUClusterValid, v1alpha1.ReasonNotAllowed, "tenancy is strict", v1alpha1.AnnotationAllowedNamespaces)
 		fresh.WaitFalse(v1alpha1.ConditionMetalLBConfigured, v1alpha1.ReasonNotAllowed, "tenancy is strict", v1alpha1.AnnotationAllowedVIPs)
 		fresh.requireNoEffect(began)
 		fresh.SetAnnotation(fresh.DPUCluster, v1alpha1.AnnotationAllowedNamespaces, fresh.Namespace)
