@@ -42,7 +42,11 @@ func (p *planner) checkPredecessorLost() *resource.Problem {
 }
 
 func (p *planner) howToRecreate(uid string) string {
-	return fmt.Sprintf("annotate the bridge with %s=%s to make it again with an empty etcd; its DPUs must then be reprovisioned.", v1alpha1.AnnotationConfirmRecreate, uid)
+	etcd := "with an empty etcd"
+	if p.bridge.Spec.Etcd.RestoreSnapshotURL != "" {
+		etcd = "from the snapshot in spec.etcd"
+	}
+	return fmt.Sprintf("annotate the bridge with %s=%s to make it again %s; its DPUs must then be reprovisioned.", v1alpha1.AnnotationConfirmRecreate, uid, etcd)
 }
 
 // planCreate validates a cluster that does not exist yet. earlier is the state of an earlier try, or nil.

@@ -128,6 +128,12 @@ func TestAnEtcdKeyWithoutItsCluster(t *testing.T) {
 		"an orphaned key is another's":  {func(s *site) { find[corev1.Secret](s, "etcd-key").Labels = nil }, "Create held:NameTaken"},
 	}.run(t, lost)
 
+	s := lost(t)
+	assert.Contains(t, s.plan().Hold.Message, "with an empty etcd")
+	s.bridge.Spec.Etcd.RestoreSnapshotURL = "https://backups.example.com/etcd.db?signature=marker"
+	assert.Contains(t, s.plan().Hold.Message, "from the snapshot in spec.etcd")
+	assert.NotContains(t, s.plan().Hold.Message, "marker")
+
 	cases{
 		"a plain manifest waits for the rest of a restore": {func(s *site) {
 			applyAnew(s)
