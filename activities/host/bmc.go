@@ -232,7 +232,7 @@ func (s *scope) openOwnSystem(ctx context.Context) (talk, error) {
 	if fault := t.client.Check(t.system, s.Host.Spec.Timing.GracefulShutdownSeconds > 0); fault != nil {
 		return t, s.show(t.try, fault.Problem)
 	}
-	return t, s.claimSystem(ctx, login.Address, t.system)
+	return t, s.claimSystem(ctx, t.system)
 }
 
 // heldAtBMC ends a step that could not use the BMC, and has it asked again if that may help.

@@ -77,24 +77,32 @@ func (s *scope) releaseWhere(ctx context.Context, match func(client.Object) bool
 	return err
 }
 
-// claimSystem makes sure that no other host has the system that a BMC has reported, under any name.
-func (s *scope) claimSystem(ctx context.Context, address string, system *redfish.System) error {
-	claims := []resource.Claim{host.SystemClaim(address, system.ID)}
+// claimSystem makes sure that a BMC has reported the same system as before, and that no other host has it, under any name.
+func (s *scope) claimSystem(ctx context.Context, system *redfish.System) error {
+	bmc, former, found := *s.Host.Spec.BMC, s.State.UUID, s.State
+	same := found.Identify(bmc, system.ID, system.UUID)
+	note := func(state *host.State) { state.Identify(bmc, system.ID, system.UUID) }
+	if !same {
+		return cmp.Or(s.save(ctx, note), error(resource.Blocked(v1alpha1.ReasonBMCUnsuitable,
+			"BMC %s now reports the server with UUID %s, and this host's has %s, so its power is left alone. Correct the address, or its DNS or DHCP entry. "+
+				"Retry this host only if its mainboard was replaced: that accepts the new UUID.", bmc.Address, system.UUID, former)))
+	}
+
+	claims := []resource.Claim{host.SystemClaim(bmc.Address, system.ID)}
 	if system.UUID != "" {
 		claims = append(claims, host.UUIDClaim(system.UUID))
 	}
 	free, err := s.checkClaims(ctx, claims...)
-	uuid, former := cmp.Or(system.UUID, host.NoUUID), s.State.UUID
-	if err == nil && system.UUID != "" && uuid != former && s.Call.Operation == v1alpha1.OperationRegister {
+	if err == nil && system.UUID != "" && found.UUID != former && s.Call.Operation == v1alpha1.OperationRegister {
 		err = s.checkEarlierHosts(ctx, system)
 	}
 	if err == nil {
 		err = s.Claims().Take(ctx, s.Client, free...)
 	}
 	if err == nil {
-		err = s.save(ctx, func(state *host.State) { state.System, state.UUID = system.ID, uuid })
+		err = s.save(ctx, note)
 	}
-	if err == nil && former != "" && former != uuid {
+	if err == nil && former != "" && former != found.UUID {
 		err = s.releaseUnused(ctx)
 	}
 	return err

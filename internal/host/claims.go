@@ -51,12 +51,29 @@ func (s *Snapshot) Claims() resource.Claims {
 				// A tenant who plans may not see another's host.
 				return resource.Name[v1alpha1.DPUHost](key), nil
 			}
-			if kind := ClaimKind(lease); holder == nil || (kind == claimSerial || kind == claimDPUBMC) && !Among(lease, cardClaims(holder, kind)) {
+			if holder == nil || abandoned(lease, holder) {
 				return "", err
 			}
 			return resource.Describe(holder), nil
 		},
 	}
+}
+
+// abandoned says that a claim is on hardware that its holder's spec no longer names.
+func abandoned(lease client.Object, holder *v1alpha1.DPUHost) bool {
+	kind, bmc := ClaimKind(lease), holder.Spec.BMC
+	if kind == claimSerial || kind == claimDPUBMC {
+		return !Among(lease, cardClaims(holder, kind))
+	}
+	state, damaged := ReadState(holder)
+	switch {
+	case kind != claimBMC && kind != claimUUID, damaged != nil, state.Reboot.InFlight(), bmc == nil:
+		return false
+	case kind == claimUUID:
+		return state.Place != "" && state.Place != placeOf(*bmc) && Among(lease, []resource.Claim{UUIDClaim(state.UUID)})
+	}
+	// A host that names no system may have claimed any of its BMC's, and not saved which.
+	return state.System != "" && !Among(lease, []resource.Claim{SystemClaim(bmc.Address, bmc.SystemID), SystemClaim(bmc.Address, state.System)})
 }
 
 // Among says that a Lease is one of the claims.

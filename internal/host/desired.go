@@ -36,7 +36,7 @@ func (s *Snapshot) set() string {
 		if has := s.Node.Labels[v1alpha1.LabelDPUSet]; has == profile.SetName(key) || has == profile.DeploymentName(key) || has == noSetYet {
 			return has
 		}
-	} else if s.MaxInstalling() > 0 && len(s.LiveDPUs()) == 0 {
+	} else if (s.MaxInstalling() > 0 || len(s.Host.Spec.DPUs) > 1) && len(s.LiveDPUs()) == 0 {
 		return noSetYet
 	}
 	if s.Profile != nil && s.Profile.Status.Published != nil {

@@ -40,7 +40,9 @@ func (s *Snapshot) deviceItems(settings ...setting) (items []resource.Item) {
 func (s *Snapshot) resetPolicy(device, live *dpf.DPUDevice) {
 	if live == nil || live.MayBeReset() {
 		device.Spec.BMCFactoryResetPolicy = string(v1alpha1.BMCFactoryResetNever)
-		if s.Host.Spec.BMCFactoryResetPolicy != "" {
+		// DPF resets before it reads the serial number, so a mistyped one would hit the card that runs there.
+		occupied := slices.ContainsFunc(s.Former, func(card FormerCard) bool { return card.Device != nil && card.Device.Spec.BMCIP == device.Spec.BMCIP })
+		if s.Host.Spec.BMCFactoryResetPolicy != "" && !occupied {
 			device.Spec.BMCFactoryResetPolicy = string(s.Host.Spec.BMCFactoryResetPolicy)
 		}
 	}

@@ -120,3 +120,16 @@ func TestAFormerCardIsOneThatTheHostHasClaimed(t *testing.T) {
 	require.Empty(t, reload(t, s, claim(s)).Former, "another's objects under those names")
 	require.Equal(t, []resource.Claim{serialClaim("B")}, loaded.KeptClaims()[len(loaded.KeptClaims())-1:])
 }
+
+func TestNoResetIsAllowedWhereAFormerCardStillRuns(t *testing.T) {
+	s := changed(func(s *Snapshot) {
+		s.Host.Spec.BMCFactoryResetPolicy = v1alpha1.BMCFactoryResetOnInitialization
+		s.Former, s.Devices[0], s.Devices[1] = []FormerCard{{Name: "old", Device: s.Devices[0]}}, nil, nil
+	})
+	for i, want := range []string{"Never", "OnInitialization"} {
+		device := &dpf.DPUDevice{}
+		device.Spec.BMCIP = s.Host.Spec.DPUs[i].BMCAddress
+		s.resetPolicy(device, nil)
+		require.Equal(t, want, device.Spec.BMCFactoryResetPolicy)
+	}
+}

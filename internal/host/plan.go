@@ -208,6 +208,9 @@ func (s *Snapshot) Retried() State {
 	state := s.State
 	state.Serve(v1alpha1.AnnotationRetry, s.Host.Annotations[v1alpha1.AnnotationRetry])
 	state.RetryPower()
+	if state.Swapped {
+		state.Place, state.Swapped = "", false
+	}
 	state.Disruption.Cycles, state.Disruption.ErrorRetries, state.Disruption.RetryAt = 0, 0, time.Time{}
 	_, state.Disruption.Failed = s.Failed()
 	if operation, _ := s.Plan(); operation == v1alpha1.OperationRepair && s.Drift().Reason != v1alpha1.ReasonRestoring {

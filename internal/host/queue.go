@@ -7,8 +7,8 @@ import (
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/resource"
 )
 
-// noSetYet is in the place of a set's name on a DPUNode that no set is to select yet. The hold would not do as a queue:
-// DPUs that wait there use up DPF's own limits, which can starve those that we let through, and a host's second DPU may pass it.
+// noSetYet is in the place of a set's name on a DPUNode that no set is to select yet. The hold would not do:
+// DPUs that wait there use up DPF's own limits, which can starve those that we let through, and a host's second DPU passes it.
 const noSetYet = "queued"
 
 // Queued says that DPF is kept from making the host's DPUs.

@@ -47,10 +47,11 @@ func (s *State) LoginDue(try Try, timing v1alpha1.HostTiming) (from time.Time, e
 	switch {
 	case !try.Spare && try.Version != s.Rejected:
 		return time.Time{}, true
-	case s.Refusals.Asked && !try.Spare:
-		return s.Refusals.due(0), true
+	case s.Reboot.InFlight() || s.Refusals.Worked == try.Version:
+		return s.Refusals.due(Seconds(timing.PowerRetrySeconds)), true
 	}
-	return s.Refusals.due(Seconds(timing.PowerRetrySeconds)), s.Reboot.InFlight() || s.Refusals.Worked == try.Version
+	// A retry hastens nothing, since a person who sees no effect asks again and again.
+	return s.Refusals.due(loginPauses[1]), s.Refusals.Asked && !try.Spare
 }
 
 // PrefersSpare says whether a cycle does better with its spare than with the user's login. If both fail, they take turns.

@@ -23,8 +23,9 @@ func TestWhenARejectedLoginIsTriedAgain(t *testing.T) {
 		after    time.Duration
 	}{
 		"one that never worked waits for a person": {State{}, 1, false, old, never},
-		"who gets one try at once":                 {State{}, 1, true, old, 0},
-		"and the next when it is safe":             {State{}, 2, true, old, 11 * time.Minute},
+		"who gets one try when it is safe":         {State{}, 1, true, old, 11 * time.Minute},
+		"and the next ones later":                  {State{}, 3, true, old, 30 * time.Minute},
+		"a retry hastens nothing":                  {worked, 1, true, old, time.Minute},
 		"one that worked is soon tried again":      {worked, 1, false, old, time.Minute},
 		"and then seldom":                          {worked, 4, false, old, LoginForgotten},
 		"so is one that worked for release 0.1.0":  {State{System: "1"}, 1, false, old, time.Minute},

@@ -2,6 +2,7 @@
 package host
 
 import (
+	"cmp"
 	"encoding/json"
 	"strconv"
 	"strings"
@@ -24,6 +25,10 @@ type State struct {
 	System string `json:"system,omitempty"`
 	// UUID is the server's own, or NoUUID. It is empty until the BMC has been asked, which earlier releases never did.
 	UUID string `json:"uuid,omitempty"`
+	// Place is where the spec had the server when it gave its UUID.
+	Place string `json:"place,omitempty"`
+	// Swapped says that another server has since answered there. A retry accepts it.
+	Swapped bool `json:"swapped,omitempty"`
 	// Rejected identifies the login that the BMC turned down. Refusals says when it may be tried again.
 	Rejected string   `json:"rejected,omitempty"`
 	Refusals Refusals `json:"refusals,omitzero"`
@@ -68,6 +73,20 @@ const NoUUID = "none"
 
 // ReadState gives a host's applied state.
 func ReadState(host *v1alpha1.DPUHost) (State, error) { return resource.ReadState[State](host) }
+
+// Identify notes which server a BMC has reported. It says false, and keeps the known one, for another in the same place.
+func (s *State) Identify(bmc v1alpha1.HostBMC, system, uuid string) bool {
+	known := s.Place == placeOf(bmc) && s.UUID != "" && s.UUID != NoUUID
+	if s.Swapped = known && uuid != "" && uuid != s.UUID; s.Swapped {
+		return false
+	}
+	if s.System = system; !known {
+		s.Place, s.UUID = placeOf(bmc), cmp.Or(uuid, NoUUID)
+	}
+	return true
+}
+
+func placeOf(bmc v1alpha1.HostBMC) string { return SystemClaim(bmc.Address, bmc.SystemID).Key }
 
 // HasServed says that a value of a request annotation has been acted on before.
 func (s *State) HasServed(annotation, value string) bool {

@@ -115,6 +115,24 @@ func TestAHostLosesPowerOnlyForChangedSettingsAndWhenDPFIsReady(t *testing.T) {
 	}
 }
 
+func TestAHostIsAskedForOnePowerCycleOnly(t *testing.T) {
+	t.Parallel()
+	live := liveSystem(t, false)
+	for name, test := range map[string]struct {
+		environment []string
+		requests    int
+	}{
+		"the card stays on":       {nil, 1},
+		"the reply is lost":       {[]string{"FAIL=trigger-reboot", "CURL_STATUS=28"}, 1},
+		"the agent fails":         {[]string{"FAIL=trigger-reboot", "CURL_STATUS=22"}, 1},
+		"the agent was not there": {[]string{"FAIL=trigger-reboot", "FAIL_TIMES=2"}, 3},
+	} {
+		c := newCard(t, live)
+		require.Equal(t, 1, c.run("install", append(test.environment, "VFS_ROW=NUM_OF_VFS 1 1 1", "NO_POWER_CYCLE=1")...), c.output)
+		assert.Len(t, c.called("trigger-reboot"), test.requests, name)
+	}
+}
+
 func TestEachFailureStopsTheInstallerAndIsNamed(t *testing.T) {
 	t.Parallel()
 	trusted, zeroTrust := liveSystem(t, false), liveSystem(t, true)

@@ -103,8 +103,7 @@ func TestAHostHasSeriesOfItsOwnOnlyWhileItIsOffOrStalled(t *testing.T) {
 		condition metav1.Condition
 		want      []string
 	}{
-		{v1alpha1.RebootPoweringOff, metav1.Condition{Type: "BMCReachable", Status: "True"}, nil},
-		{v1alpha1.RebootPoweringOff, metav1.Condition{Type: "BMCReachable", Status: "False"}, off},
+		{v1alpha1.RebootPoweringOff, metav1.Condition{Type: "BMCReachable", Status: "True"}, off},
 		{v1alpha1.RebootOff, metav1.Condition{}, off},
 		{v1alpha1.RebootPoweringOn, metav1.Condition{Type: "Stalled", Status: "False"}, off},
 		{v1alpha1.RebootDone, metav1.Condition{Type: "BMCReachable", Status: "False"}, nil},

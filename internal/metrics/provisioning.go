@@ -78,7 +78,7 @@ func mayBeOff(status *v1alpha1.DPUHostStatus) bool {
 	if status.Reboot == nil {
 		return false
 	}
+	// The command may have worked though nobody has read the result, as when Temporal is down.
 	stage := status.Reboot.Stage
-	return stage == v1alpha1.RebootOff || stage == v1alpha1.RebootPoweringOn ||
-		stage == v1alpha1.RebootPoweringOff && meta.IsStatusConditionFalse(status.Conditions, v1alpha1.ConditionBMCReachable)
+	return stage == v1alpha1.RebootOff || stage == v1alpha1.RebootPoweringOn || stage == v1alpha1.RebootPoweringOff
 }

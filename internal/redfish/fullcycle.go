@@ -52,8 +52,8 @@ func (c *Client) FindFullCycle(ctx context.Context, system *System) *Fault {
 		if fault := c.getIfThere(ctx, at.Path, &chassis); fault != nil {
 			return fault
 		}
-		// A chassis's action would cut the power of every server in it.
-		if !slices.ContainsFunc(chassis.Links.ComputerSystems, func(other link) bool { return path.Base(other.Path) != system.ID }) {
+		// A chassis's action would cut the power of every server in it, and one that lists none may hold any.
+		if held := chassis.Links.ComputerSystems; len(held) == 1 && path.Base(held[0].Path) == system.ID {
 			found = chassis.vendorCycle()
 		}
 	}

@@ -92,8 +92,9 @@ func TestAWrongPasswordCostsOneLoginWithSessionsToo(t *testing.T) {
 
 func TestEachVendorsFullCycleIsFoundUnlessItWouldHitANeighbour(t *testing.T) {
 	for _, vendor := range []standin.Vendor{"", standin.Standard, standin.Dell, standin.HPE, standin.Lenovo, standin.Supermicro, standin.NVIDIA} {
-		for _, shared := range []bool{false, true} {
-			bmc, access := start(t, standin.Behavior{Vendor: vendor, SharedChassis: shared})
+		for _, behavior := range []standin.Behavior{{Vendor: vendor}, {Vendor: vendor, SharedChassis: true}, {Vendor: vendor, NoChassisLinks: true}} {
+			shared := behavior.SharedChassis || behavior.NoChassisLinks
+			bmc, access := start(t, behavior)
 			bmc.Switch(false)
 			client := redfish.NewClient(access, redfish.Controls{})
 			system, fault := client.Read(t.Context())

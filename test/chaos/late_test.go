@@ -91,6 +91,8 @@ func TestAWriteThatLandsLate(t *testing.T) {
 		s.await(abandoned, "the write's timeout")
 		delete(manifest.Annotations, v1alpha1.AnnotationApplied)
 		s.applyAgain(manifest.Spec, manifest.Annotations)
+		// The predecessor may have left an etcd key, and no cluster.
+		s.Annotate(v1alpha1.AnnotationConfirmRecreate, string(s.Bridge.UID))
 		s.await(landed, "the late write")
 		s.requireSound()
 	})

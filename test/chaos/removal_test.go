@@ -79,6 +79,8 @@ func forceStuckDeletion(s *site) {
 	clear(s.creations)
 	s.mu.Unlock()
 	s.HyperShift(func(b *hypershift.Behavior) { b.HoldDeletion = false })
+	s.WaitFalse(v1alpha1.ConditionReady, v1alpha1.ReasonHostedClusterLost, "its etcd key")
+	s.Annotate(v1alpha1.AnnotationConfirmRecreate, string(s.Bridge.UID))
 	s.WaitReady()
 	s.requireWorking()
 	require.NotEqual(s.T, old, s.HostedCluster().UID)

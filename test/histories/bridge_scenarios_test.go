@@ -22,6 +22,7 @@ var scenarios = map[string]func(scene){
 	"takeover":     takeOver,
 	"provisioning": provision,
 	"deployment":   deployment,
+	"waves":        waves,
 }
 
 func lifecycle(s scene) {

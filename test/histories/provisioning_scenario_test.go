@@ -42,7 +42,9 @@ func provision(s scene) {
 	s.WaitDeleted(byHand)
 
 	s.Patch(host, `{"spec":{"nodeLabels":{"example.com/rack":"7"}}}`)
-	s.until(host, "the update", func() bool { return runs(host.Status.Progress, v1alpha1.OperationUpdate) && isReady(host.Status.Progress) })
+	s.until(host, "the update", func() bool {
+		return runs(host.Status.Progress, v1alpha1.OperationUpdate) && isReady(host.Status.Progress)
+	})
 
 	s.Patch(profile, `{"spec":{"bfb":{"url":"https://images.example.com/second.bfb"}}}`)
 	s.until(profile, "the new revision", func() bool { return profile.Status.Hosts != nil && profile.Status.Hosts.Outdated == 1 })

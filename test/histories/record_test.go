@@ -97,7 +97,8 @@ func download(f *labtest.Fixture) map[string]*historypb.History {
 			require.NoError(f.T, err)
 			history.Events = append(history.Events, event)
 		}
-		name := strings.Split(id, "/")[2] + "-" + run.GetType().GetName()
+		parts := strings.Split(strings.TrimSuffix(id, "/csr"), "/")
+		name := parts[len(parts)-2] + "-" + run.GetType().GetName()
 		counts[name]++
 		histories[fmt.Sprint(name, "-", counts[name])] = history
 	}

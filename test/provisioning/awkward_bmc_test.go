@@ -117,6 +117,6 @@ func TestRetriesCannotLockTheAccount(t *testing.T) {
 		h.retry()
 		h.waitStalled(v1alpha1.ReasonBMCLoginRejected)
 	}
-	assert.Equal(t, redfish.LockAfter-1, h.server.Stats().FailedLogins)
 	h.waitStalled(v1alpha1.ReasonBMCLoginRejected, "is tried again at")
+	assert.Equal(t, 1, h.server.Stats().FailedLogins)
 }

@@ -61,7 +61,8 @@ func TestHostsOfOneChassisTryAWrongPasswordOnceBetweenThem(t *testing.T) {
 	assert.Equal(t, 1, first.server.Stats().FailedLogins)
 
 	first.retry()
-	first.waitFor("one more try", func(*v1alpha1.DPUHost) bool { return first.server.Stats().FailedLogins == 2 })
+	first.waitStalled(v1alpha1.ReasonBMCLoginRejected, "is tried again at")
+	assert.Equal(t, 1, first.server.Stats().FailedLogins)
 }
 
 func TestPasswordThatChangesWhileTheHostIsOffLocksNothing(t *testing.T) {

@@ -7,9 +7,11 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	coordinationv1 "k8s.io/api/coordination/v1"
+	"k8s.io/apimachinery/pkg/util/uuid"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/redfish"
 )
 
 // forgetNewerClaims leaves a host as a release did that claimed neither its DPUs' addresses nor its server's UUID.
@@ -44,11 +46,28 @@ func TestANewcomerGetsNoBMCOfAnotherHost(t *testing.T) {
 			assert.Len(t, owner.writesTo("dpuhosts", owner.object.Name), writes)
 
 			// Addresses that were crossed can be put right, though each host has the other's.
-			owner.edit(func(now *v1alpha1.DPUHost) { now.Spec.DPUs[0].BMCAddress = right.DPUs[0].BMCAddress })
+			owner.edit(func(now *v1alpha1.DPUHost) {
+				now.Spec.DPUs[0].BMCAddress, now.Spec.BMC = right.DPUs[0].BMCAddress, right.BMC
+			})
 			owner.waitStalled(v1alpha1.ReasonBMCInUse, rival.key().String())
-			rival.edit(func(now *v1alpha1.DPUHost) { now.Spec.DPUs[0].BMCAddress = owner.object.Spec.DPUs[0].BMCAddress })
+			rival.edit(func(now *v1alpha1.DPUHost) {
+				now.Spec.DPUs[0].BMCAddress, now.Spec.BMC = owner.object.Spec.DPUs[0].BMCAddress, owner.object.Spec.BMC
+			})
 			rival.waitFlashed(1)
 			owner.waitFlashed(1)
 		})
 	}
+}
+
+func TestAnotherServerAtTheSameAddressLosesNoPower(t *testing.T) {
+	h := newHost(t, 1).up()
+	other := string(uuid.NewUUID())
+	h.server.Set(func(b *redfish.Behavior) { b.UUID = other })
+	h.request(v1alpha1.AnnotationReprovision)
+	h.waitStalled(v1alpha1.ReasonBMCUnsuitable, other, "mainboard")
+	h.requireCycles(1)
+
+	h.retry()
+	h.waitFlashed(2)
+	h.requireCycles(2)
 }

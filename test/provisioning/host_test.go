@@ -35,10 +35,11 @@ func (h *host) allow(untouched func()) {
 }
 
 func TestManualMaintenanceIsAllowedOneDisruptionAtATime(t *testing.T) {
-	h := newHost(t, 2)
+	// DPF lets a DPU pass a hold that its sibling has made.
+	h := newHost(t, 2).behave(func(b *provisioner.Behavior) { b.IgnoreHold = true }, 1)
 	h.object.Spec.Maintenance = v1alpha1.MaintenanceManual
 	h.apply().allow(func() {
-		assert.Equal(t, "true", h.dpf(0).Hold.GetAnnotations()[provisioner.HoldAnnotation])
+		assert.Nil(t, h.dpf(1).DPU)
 		assert.Nil(t, h.get().Status.DisruptedSince)
 	})
 	h.waitFlashed(1, 1)

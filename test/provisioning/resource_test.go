@@ -140,6 +140,7 @@ func (r *resource[T]) waitGone() {
 // finish deletes the resource, and checks that nothing with its labels is left and that it leaked no secret.
 func (r *resource[T]) finish(labels client.MatchingLabels) {
 	r.T.Helper()
+	r.ConfirmDeletion(r.object)
 	r.Remove(r.object)
 	// After a failure the deletion may be stuck as well, and would only add a timeout.
 	if r.T.Failed() {

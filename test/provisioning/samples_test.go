@@ -54,6 +54,7 @@ func TestOneApplyOfTheSamplesEndsWithEveryDPUJoined(t *testing.T) {
 	// Whatever the order of deletion, each waits for what depends on it and says so.
 	s.Delete()
 	s.WaitFalse(v1alpha1.ConditionReady, "", "DPUProfile", p.key().String())
+	s.ConfirmDeletion(p.object)
 	s.Remove(p.object)
 	p.waitBlocked("", "worker-1", "worker-2")
 	assert.Nil(t, s.HostedCluster().DeletionTimestamp)

@@ -52,7 +52,7 @@ curl() {
   local url=${!#} body=${*: -2:1}
   [[ $url == 'http://[fe80::1%25tmfifo_net0]:11029/'* && $* == *--globoff* ]] || return 3
   [[ $* == *--data-binary* ]] || body=
-  called host-agent "/${url#*:11029/}" ${body:+"$body"} || return
+  called host-agent "/${url#*:11029/}" ${body:+"$body"} || return "${CURL_STATUS:-7}"
   case $url in
     */get-object*) printf '{"status":{"phase":"%s"}}' "${PHASE:-DPU Config}" ;;
     */trigger-reboot) [[ -n ${NO_POWER_CYCLE:-} ]] || kill -KILL $$ ;;

@@ -74,6 +74,8 @@ type Behavior struct {
 	Vendor         Vendor
 	// SharedChassis puts another system into the chassis.
 	SharedChassis bool
+	// NoChassisLinks leaves out which systems the chassis holds, as Redfish allows.
+	NoChassisLinks bool
 	// Restart is how long the BMC is away after a full power cycle.
 	Restart time.Duration
 	// Before runs ahead of a call's effect, and After between the effect and the reply.

@@ -91,6 +91,9 @@ func (b *BMC) readChassis(w http.ResponseWriter, _ *http.Request) {
 		"@odata.id": chassisPath, "@odata.type": "#Chassis.v1_14_0.Chassis", "Id": SystemID, "Name": "Chassis", "ChassisType": "RackMount",
 		"Links": fields{"ComputerSystems": systems},
 	}
+	if behavior.NoChassisLinks {
+		delete(chassis, "Links")
+	}
 	if behavior.Vendor == Dell || behavior.Vendor == NVIDIA {
 		chassis["Actions"] = fields{"Oem": behavior.Vendor.offer()}
 	}

@@ -85,20 +85,22 @@ in_config_phase() {
   [[ $phase == "DPU Config" ]]
 }
 
+# A card can outlive its host's power cycle, so only a request that did not connect (curl's status 7) is sent again.
+ask_for_power_cycle() {
+  post /trigger-reboot '{"rebootMethod": "PowerCycle"}'
+  (($? != 7))
+}
+
 # The host agent ends its installation at these signs, and only then may the host lose power.
 hand_over_to_host() {
-  local try
   signal_os_up
   retry 15 20 "the host agent to take the start time" post /update-status "$(jq -cn '{agentStatus: {lastStartupTime: (now | todate)}}')" ||
     fail HostAgentFailed "the host agent did not take the start time"
   retry 0 5 "phase DPU Config" in_config_phase
   $power_cycle || return 0
   say "The NIC's new settings need a power cycle of the host"
-  for ((try = 0; try < 15; try++)); do
-    post /trigger-reboot '{"rebootMethod": "PowerCycle"}'
-    sleep 120
-  done
-  fail PowerCycleMissing "RHCOS is installed, but the host was not power-cycled; do that by hand"
+  retry 15 20 "the host agent to take the request" ask_for_power_cycle && sleep 1200
+  fail PowerCycleMissing "RHCOS is installed, but the card has not lost power; power-cycle the host by hand, or unplug it"
 }
 
 retry 10 2 "the NIC" find_devices || fail NICNotFound "there is no BlueField NIC, or Secure Boot is on and fwctl does not load"
