@@ -2,7 +2,6 @@
 package bridge
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -162,7 +161,7 @@ func skipped(object *v1alpha1.DPFHCPBridge, plan *bridge.Plan) []string {
 		skip = append(skip, Disown)
 	}
 	if plan.Operation == v1alpha1.OperationUpdate && !plan.MovesVIP {
-		if state := cmp.Or(plan.Intent, plan.State); state == nil || !state.Readvertising {
+		if !plan.State.MayReadvertise(object) {
 			skip = append(skip, ConfigureMetalLB)
 		}
 		skip = append(skip, InjectKubeconfig, ReachHostedAPI)

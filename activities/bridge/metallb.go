@@ -18,7 +18,10 @@ const verbPinned = "Pinned"
 
 func (s *scope) configureMetalLB(ctx context.Context) (step.Result, error) {
 	wanted := s.build.MetalLB()
-	if s.Call.Operation == v1alpha1.OperationUpdate && s.state.Readvertising && s.state.LastGoodVIP == "" {
+	if s.Call.Operation == v1alpha1.OperationUpdate && s.state.LastGoodVIP == "" {
+		if !s.state.Readvertising {
+			return s.done(), nil
+		}
 		// The pool's address may have gone to another, and only a move or a repair has checked that.
 		wanted = s.build.Advertisement()
 	}

@@ -108,8 +108,14 @@ func (s *Snapshot) desireAnnouncement(desired *State) {
 	}
 }
 
-func (p *planner) readvertises(state *State) bool {
-	return asJSON(p.desired.Announcement) != asJSON(state.Announcement)
+// outdatedBy says that the spec asks for another advertisement.
+func (a Announcement) outdatedBy(bridge *v1alpha1.DPFHCPBridge) bool {
+	return asJSON(a.Wanted) != asJSON(bridge.Spec.Advertisement)
+}
+
+// MayReadvertise says that a change of the advertisement is under way, or is wanted and may be let go at any moment. The state may be nil.
+func (s *State) MayReadvertise(bridge *v1alpha1.DPFHCPBridge) bool {
+	return s != nil && (s.Readvertising || s.Announcement.outdatedBy(bridge))
 }
 
 // readvertised is a state with the announcement that the spec asks for.

@@ -29,7 +29,7 @@ func (l loading) loadAdvertisementInputs(desired *State) {
 	if wanted == nil || l.objects.Err() != nil {
 		return
 	}
-	if l.state != nil && asJSON(l.state.Announcement) != asJSON(desired.Announcement) {
+	if l.state != nil && l.state.Announcement.outdatedBy(l.bridge) {
 		var err error
 		l.bgp.dpus, err = l.AssignedDPUs(l.ctx, l.bridge)
 		l.objects.Fail(err)
@@ -56,7 +56,7 @@ func (l loading) loadAdvertisementInputs(desired *State) {
 // checkAdvertisement refuses a new setting that MetalLB could not load, for it would then load no change to anyone's pools.
 func (p *planner) checkAdvertisement(intent *State) {
 	wanted := intent.Announcement.Wanted
-	if wanted == nil || wanted != p.bridge.Spec.Advertisement || p.advertised(intent) {
+	if wanted == nil || intent.Announcement.outdatedBy(p.bridge) || p.advertised(intent) {
 		return
 	}
 	refuse := func(format string, args ...any) {

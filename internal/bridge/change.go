@@ -44,7 +44,7 @@ func (p *planner) checkChanges(state *State) {
 		p.checkClaims(moved, p.refuse)
 	}
 
-	if p.readvertises(state) {
+	if state.Announcement.outdatedBy(p.bridge) {
 		p.checkReadvertising(state)
 	}
 
@@ -140,7 +140,7 @@ func (p *planner) changes(state *State) []change {
 			repair: desired.VIP == state.LastGoodVIP || p.checkVIPKept(state) != nil && len(p.hostedNodes)+len(p.dpus) == 0,
 		})
 	}
-	if p.readvertises(state) {
+	if state.Announcement.outdatedBy(p.bridge) {
 		changes = append(changes, p.advertisementChange(state))
 	}
 	changes = append(changes, p.siteChanges(state)...)
