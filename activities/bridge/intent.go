@@ -34,8 +34,9 @@ func gate(ctx context.Context, run *bridgeRun, tolerant bool, then func(*scope, 
 	if plan.Intent != nil || tolerant && (plan.Hold.Reason == v1alpha1.ReasonUpdateHeld || resource.Queues(plan.Hold.Reason)) {
 		return then(s, plan)
 	}
-	if s.state == nil && plan.Operation != v1alpha1.OperationRestore && slices.ContainsFunc(plan.Claims, func(claim resource.ClaimState) bool { return claim.Held }) {
-		// A loser gives back what it took. A running cluster whose state was lost keeps its claims.
+	mayRun := plan.Operation == v1alpha1.OperationRestore || plan.Operation == v1alpha1.OperationPause
+	if s.state == nil && !mayRun && slices.ContainsFunc(plan.Claims, func(claim resource.ClaimState) bool { return claim.Held }) {
+		// A loser gives back what it took. A running cluster whose state was lost keeps its claims, paused or not.
 		err = s.claims().Release(ctx, s.Client)
 	}
 	return step.Held(plan.Hold).After(plan.HoldEnds), err

@@ -97,6 +97,8 @@ func TestReportsReadAsTheyShould(t *testing.T) {
 			clusters: "hosts", ask: statusOf("profile/sample"), result: view.Yes,
 			patches: map[string]string{"DPUProfile sample": outage, "DPUHost worker-1": outage},
 		},
+		"status-policy":  {clusters: "fleet", ask: statusOf("upgradepolicies.dpfhcp.io/fleet"), result: view.No},
+		"status-waiting": {clusters: "fleet", ask: statusOf("second"), result: view.No},
 		"overview": {
 			clusters: "stuck hosts", patches: map[string]string{bridge: "metadata: {name: second}"}, result: view.No,
 			ask: func(ctx context.Context, s *Session) (*view.Report, error) { return s.Overview(ctx, "", false) },

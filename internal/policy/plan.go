@@ -186,7 +186,7 @@ func (p *Plan) stop() *resource.Problem {
 			"The rollout has stopped, because %s. Mend that or take the change back, then retry this policy.", resource.Few(failures))
 	case len(p.failing) > 0:
 		return resource.Blocked(v1alpha1.ReasonRolloutStopped,
-			"The rollout goes on once %s is no longer Stalled. Mend it, take its change back, or give it labels that no wave selects.", describe(p.failing))
+			"The rollout goes on once %s is no longer Stalled. Mend it, or take its change back.", describe(p.failing))
 	}
 	return nil
 }
