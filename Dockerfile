@@ -3,6 +3,7 @@ ARG BUILDER=docker.io/library/golang:1.26
 FROM --platform=$BUILDPLATFORM $BUILDER AS build
 ARG TARGETARCH
 ARG VERSION=dev
+ARG GOFIPS140=off
 ENV CGO_ENABLED=0 GOFLAGS="-buildvcs=false -trimpath" GOMODCACHE=/cache/mod GOCACHE=/cache/build
 WORKDIR /src
 COPY . .
@@ -16,7 +17,7 @@ LABEL org.opencontainers.image.title=dpf-hcp-bridge \
       org.opencontainers.image.source=https://github.com/dpfhcpbridge/dpf-hcp-bridge \
       org.opencontainers.image.licenses=Apache-2.0 \
       org.opencontainers.image.version=$VERSION
-# The public CAs, for Temporal Cloud.
+# The public CAs, for Temporal Cloud and registries.
 COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
 COPY LICENSE /licenses/
 COPY --from=build /dpf-hcp-bridge /

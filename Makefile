@@ -5,6 +5,8 @@ export GOFLAGS := -buildvcs=false -trimpath
 BIN := .tools/bin
 VERSION ?= $(shell sed -n 's/^appVersion: //p' charts/dpf-hcp-bridge/Chart.yaml)
 IMAGE ?= ghcr.io/dpfhcpbridge/dpf-hcp-bridge:$(VERSION)
+# The version of Go's cryptographic module that Go's lib/fips140 lists as certified.
+FIPS_MODULE ?= v1.0.0
 ENGINE ?= $(if $(shell command -v podman),podman,docker)
 
 .PHONY: help tools lab-tools generate verify lint test demo chaos fuzz bench histories dist image
@@ -55,11 +57,11 @@ fuzz: ## Fuzz each parser; FUZZTIME says for how long (default: 30s)
 bench: lab-tools ## Measure speed and memory on the lab
 	go run ./test/bench $(ARGS)
 
-histories: lab-tools ## Record a new set of workflow histories; SET names it (default: the version)
+histories: tools ## Record a new set of workflow histories; SET names it (default: the version)
 	RECORD_HISTORIES=$(or $(SET),$(VERSION)) go test -count=1 -timeout 20m ./test/histories
 
-dist: lab-tools ## Build the binaries, the packaged chart and checksums into dist/
-	hack/dist.sh $(VERSION)
+dist: lab-tools ## Build the binaries, plain and for FIPS, the packaged chart and checksums into dist/
+	hack/dist.sh $(VERSION) $(FIPS_MODULE)
 
-image: ## Build the container image
-	$(ENGINE) build --build-arg VERSION=$(VERSION) --tag $(IMAGE) .
+image: ## Build the container image; FIPS=1 builds it for FIPS mode
+	$(ENGINE) build --build-arg VERSION=$(VERSION) $(if $(filter-out 0,$(FIPS)),--build-arg GOFIPS140=$(FIPS_MODULE)) --tag $(IMAGE) .

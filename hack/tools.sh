@@ -1,12 +1,12 @@
 #!/usr/bin/env bash
 # Puts the tools that the lab and the checks need in .tools/bin. Each comes from the first of:
 # PATH, if the minor version is right; conda-forge or Debian; the project's own download.
-# With the argument "lab" it leaves out what only the checks need.
+# With the argument "lab" it leaves out what only the checks and tests need.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
 readonly kubernetes=1.34.3 temporal=1.7.0 helm=4.2.0 golangci=2.12.2 prometheus=2.42.0 redfishtool=1.1.5
-readonly shellcheck=0.11.0 jq=1.8.1 systemd=252
+readonly shellcheck=0.11.0 jq=1.8.1 systemd=252 registry=2.8.2
 readonly bin=.tools/bin
 os=$(go env GOHOSTOS) arch=$(go env GOHOSTARCH)
 mkdir -p $bin
@@ -20,6 +20,7 @@ from_path() {
     redfishtool) ask=(-V) ;;
     promtool) minor='[23].[0-9]+' ;; # Any of these can test rules.
     shellcheck) fits='version: 0\.(9|[1-9][0-9])\.' ;;
+    docker-registry) fits=' v?[23]\.[0-9]+\.' ;;
     jq) fits='^jq-1\.[6-9]' ;;
     systemd-analyze) fits='^systemd (25[2-9]|2[6-9][0-9])' ;;
   esac
@@ -147,7 +148,7 @@ program() {
       return
     fi
   done
-  echo "Could not get $tool $version for $os/$arch. Put it on PATH or in $bin (micromamba can fetch all but promtool, redfishtool and systemd-analyze), and run 'make tools' again." >&2
+  echo "Could not get $tool $version for $os/$arch. Put it on PATH or in $bin (micromamba can fetch all but docker-registry, promtool, redfishtool and systemd-analyze), and run 'make tools' again." >&2
   exit 1
 }
 
@@ -195,6 +196,7 @@ go_tool etcd go.etcd.io/etcd/server/v3
 metallb_controller
 [[ ${1:-} != lab ]] || exit 0
 
+program docker-registry $registry docker-registry from_debian
 program golangci-lint $golangci golangci-lint
 program promtool $prometheus prometheus from_debian # conda-forge's Prometheus has no promtool.
 program redfishtool $redfishtool redfishtool from_debian_python

@@ -19,6 +19,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/registry"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/resource"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/version"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/kinds"
@@ -27,7 +28,7 @@ import (
 type settings struct {
 	kubeconfig                    string
 	namespaces                    resource.Namespaces
-	hostedAPI                     string
+	hostedAPI, repository         string
 	leaderElect, strictTenancy    bool
 	metricsAddress, probeAddress  string
 	pprofAddress                  string
@@ -60,6 +61,7 @@ TEMPORAL_API_KEY_FILE and TEMPORAL_TLS_*.`,
 	flags.StringVar(&s.namespaces.MetalLB, "metallb-namespace", resource.DefaultNamespaces.MetalLB, "namespace in which MetalLB runs")
 	flags.StringVar(&s.namespaces.DPF, "dpf-namespace", resource.DefaultNamespaces.DPF, "namespace in which DPF runs")
 	flags.StringVar(&s.hostedAPI, "hosted-api", "auto", "how a hosted API is reached: service, kubeconfig, or auto for service in a pod")
+	flags.StringVar(&s.repository, "bluefield-repository", "", "where to look up, as REPOSITORY:VERSION, a BlueField image that the image map lacks (default: no registry is contacted)")
 	flags.BoolVar(&s.leaderElect, "leader-elect", false, "elect a leader, for running several replicas")
 	flags.BoolVar(&s.strictTenancy, "strict-tenancy", false, "allow no claim outside a resource's own namespace unless an annotation allows it")
 	flags.StringVar(&s.metricsAddress, "metrics-bind-address", ":8080", "address of /metrics; 0 is off")
@@ -93,6 +95,9 @@ func (s settings) check() error {
 	}
 	if link, err := url.Parse(s.temporalUI); s.temporalUI != "" && (err != nil || link.Host == "" || link.Scheme != "http" && link.Scheme != "https") {
 		faults = append(faults, fmt.Errorf("--temporal-ui-url %q is not an http or https URL", s.temporalUI))
+	}
+	if _, err := registry.New(s.repository); err != nil {
+		faults = append(faults, fmt.Errorf("--bluefield-repository %w", err))
 	}
 	if s.checkInterval < time.Second || s.requestTimeout < time.Second {
 		faults = append(faults, errors.New("--workflow-check-interval and --request-timeout must be at least 1s"))

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"crypto/fips140"
 	"fmt"
 	"log/slog"
 	"os"
@@ -80,7 +81,7 @@ func run(ctx context.Context, s settings) error {
 	for _, kind := range p.Kinds {
 		p.running, names = append(p.running, kind.Setup(&p.Process)), append(names, resource.KindOf(kind.Object).Kind)
 	}
-	log.Info("Starting", "version", version.Version, "temporal", p.Temporal.Address, "kinds", names)
+	log.Info("Starting", "version", version.Version, "fips", fips140.Enabled(), "temporal", p.Temporal.Address, "kinds", names)
 	return p.serve(ctx, config)
 }
 
@@ -103,11 +104,12 @@ func (p *process) connectKubernetes(config *rest.Config) error {
 	}
 	broadcaster := record.NewBroadcaster(record.WithCorrelatorOptions(record.CorrelatorOptions{BurstSize: eventBurst, QPS: 1}))
 	broadcaster.StartRecordingToSink(&typedcorev1.EventSinkImpl{Interface: core.Events("")})
+	registries, _ := registry.New(p.repository) // It was checked with the other flags.
 	p.Env = step.Env{
 		Client: live, Cache: p.Cache, Leads: p.leads.Load, Hosted: hosted.NewClients(mode),
 		Events: broadcaster.NewRecorder(resource.Scheme, corev1.EventSource{Component: resource.FieldManager}),
 		Log:    p.log, Namespaces: p.namespaces, RequestTimeout: p.requestTimeout,
-		Registries: &registry.Client{}, StrictTenancy: p.strictTenancy,
+		Registries: registries, StrictTenancy: p.strictTenancy,
 	}
 	return nil
 }

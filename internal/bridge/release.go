@@ -1,12 +1,17 @@
 package bridge
 
 import (
+	"cmp"
 	"errors"
+	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/hypershift"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/registry"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/release"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/resource"
 )
@@ -20,7 +25,10 @@ type Release struct {
 	Pinned bool `json:"pinned,omitempty"`
 }
 
-const annotationPinned = "dpfhcp.io/pinned"
+const (
+	imageCondition   = v1alpha1.ConditionBlueFieldImageResolved
+	annotationPinned = "dpfhcp.io/pinned"
+)
 
 // annotations are those of the release's override, from which releaseIn rebuilds it.
 func (r Release) annotations() map[string]string {
@@ -52,10 +60,53 @@ func (p *planner) liveRelease(served Release, inherited *State) Release {
 	return resolved
 }
 
-// imageInputs are what registries say of the release.
-type imageInputs struct{}
+// imageInputs are what, beside the spec and the map, a release is resolved from.
+type imageInputs struct {
+	// registries is nil if none may be asked.
+	registries *registry.Client
+	// live are the releases that the bridge's overrides show. One that no NodePool serves has no Image.
+	live []Release
+}
 
-func (l loading) loadImages() {}
+// loadImages finds the pins of a cluster whose state may be lost or stale, so that taking it up needs no registry.
+func (l loading) loadImages() {
+	l.images.registries = l.Registries
+	if l.cluster == nil || l.Registries == nil && l.state != nil {
+		return
+	}
+	_, wanted := l.resolve(l.bridge.Spec.OCPReleaseImage)
+	if _, running := l.resolve(l.cluster.Spec.Release.Image); wanted == nil && running == nil {
+		return
+	}
+	overrides, err := OwnerOf(l.bridge, &State{}).Owned(l.ctx, l.Reader, &corev1.ConfigMap{}, l.bridge.Namespace)
+	l.objects.Fail(err)
+	pools := list[hypershift.NodePool](l, l.Reader, client.InNamespace(l.bridge.Namespace))
+	for _, override := range overrides {
+		found := releaseIn(override, "")
+		for _, pool := range pools {
+			if pool.Spec.ClusterName == l.cluster.Name && slices.Contains(hypershift.ConfigNames(pool), override.GetName()) {
+				found.Image = pool.Spec.Release.Image
+			}
+		}
+		if OverrideName(l.bridge, found) == override.GetName() {
+			l.images.live = append(l.images.live, found)
+		}
+	}
+}
+
+// applied finds a release that the bridge has or is moving between.
+func (s *Snapshot) applied(wanted func(Release) bool) (Release, bool) {
+	var releases []Release
+	if state := cmp.Or(s.state, s.inherited); state != nil {
+		releases = []Release{state.Release, state.NodePoolRelease}
+	}
+	for _, known := range append(releases, s.images.live...) {
+		if known.Version != "" && wanted(known) {
+			return known, true
+		}
+	}
+	return Release{}, false
+}
 
 func (s *Snapshot) desiredRelease() (Release, *resource.Problem) {
 	image := s.bridge.Spec.OCPReleaseImage
@@ -67,20 +118,93 @@ func (s *Snapshot) desiredRelease() (Release, *resource.Problem) {
 	return resolved, problem
 }
 
+// unresolved is why a release has no version or BlueField image yet.
+type unresolved struct {
+	problem *resource.Problem
+	// question is set if a registry could mend that.
+	question *LookUp
+}
+
 func (s *Snapshot) resolve(image string) (Release, *resource.Problem) {
-	const condition = v1alpha1.ConditionBlueFieldImageResolved
+	found, why := s.findRelease(image)
+	return found, why.problem
+}
+
+func (s *Snapshot) findRelease(image string) (Release, unresolved) {
+	version, why := s.versionOf(image)
+	if why.problem != nil {
+		return Release{}, why
+	}
+	found := Release{Image: image, Version: version}
+	if found.BlueFieldImage, found.Pinned, why = s.blueFieldImage(version); why.problem != nil {
+		return Release{}, why
+	}
+	return found, why
+}
+
+// versionOf believes a digest before the tag beside it, as a pull does, unless the map speaks for that digest.
+func (s *Snapshot) versionOf(image string) (string, unresolved) {
+	key := release.DigestKey(image)
+	if _, mapped := s.imageEntries()[key]; key != "" && !mapped {
+		known, found := s.applied(func(known Release) bool { return known.Image == image })
+		switch {
+		case found && (s.images.registries != nil || known.Pinned):
+			return known.Version, unresolved{}
+		case s.images.registries != nil:
+			return s.readVersion(image)
+		}
+	}
+	version, err := release.VersionOf(image, s.imageEntries())
+	return version, s.mapFault(err)
+}
+
+func (s *Snapshot) readVersion(image string) (string, unresolved) {
+	answer, why := s.answer(&LookUp{Image: image})
+	// What runs already is only warned of.
+	running := s.cluster != nil && s.cluster.Spec.Release.Image == image
+	if why.problem == nil && !running && !slices.ContainsFunc(answer.Architectures, release.RunsOnDPUs) {
+		why.problem = checkArchitecture(image, strings.Join(answer.Architectures, " and "))
+	}
+	return answer.Version, why
+}
+
+// blueFieldImage takes the first of: the spec's, the map's, an earlier pin, and the repository's.
+func (s *Snapshot) blueFieldImage(version string) (image string, pinned bool, why unresolved) {
+	if own := s.bridge.Spec.BlueFieldImage; own != "" {
+		return string(own), false, why
+	}
+	if _, mapped := s.imageEntries()[version]; !mapped {
+		if known, found := s.applied(func(known Release) bool { return known.Pinned && known.Version == version }); found {
+			return known.BlueFieldImage, true, why
+		}
+		if registries := s.images.registries; registries != nil {
+			answer, why := s.answer(&LookUp{Image: registries.BlueFieldTag(version), version: version})
+			return answer.Pinned, true, why
+		}
+	}
+	image, err := release.BlueFieldImage(version, s.imageEntries())
+	return image, false, s.mapFault(err)
+}
+
+func (s *Snapshot) imageMap() *corev1.ConfigMap {
+	return resource.Lookup[corev1.ConfigMap](&s.objects, s.namespaces.ImageMap())
+}
+
+func (s *Snapshot) imageEntries() map[string]string {
+	return cmp.Or(s.imageMap(), &corev1.ConfigMap{}).Data
+}
+
+func (s *Snapshot) mapFault(err error) (why unresolved) {
 	name := resource.Name[corev1.ConfigMap](s.namespaces.ImageMap())
-	imageMap := resource.Lookup[corev1.ConfigMap](&s.objects, s.namespaces.ImageMap())
-	if imageMap == nil {
-		return Release{}, blocked(condition, v1alpha1.ReasonImageMapNotFound,
-			"%s does not exist. Create it, with each OpenShift version as a key and its BlueField image as the value.", name)
-	}
-	target, err := release.Resolve(image, imageMap.Data)
 	switch {
+	case err == nil:
+	case s.imageMap() == nil && s.images.registries == nil && s.bridge.Spec.BlueFieldImage == "":
+		why.problem = blocked(imageCondition, v1alpha1.ReasonImageMapNotFound,
+			"%s does not exist. Create it, with each OpenShift version as a key and its BlueField image as the value.", name)
 	case errors.Is(err, release.ErrMalformed):
-		return Release{}, blocked(condition, v1alpha1.ReasonImageMapMalformed, "%s: %s", name, err)
-	case err != nil:
-		return Release{}, blocked(condition, v1alpha1.ReasonReleaseUnknown, "%s: %s", name, err)
+		why.problem = blocked(imageCondition, v1alpha1.ReasonImageMapMalformed, "%s: %s", name, err)
+	default:
+		why.problem = blocked(imageCondition, v1alpha1.ReasonReleaseUnknown, "%s: %s", name, err)
 	}
-	return Release{Image: image, Version: target.Version, BlueFieldImage: target.BlueFieldImage}, nil
+	return why
 }

@@ -54,9 +54,24 @@ func fingerprintOf(certificate *x509.Certificate) string {
 	return fmt.Sprintf("%x", sha256.Sum256(certificate.Raw))
 }
 
+// Transport is for a library that follows redirects itself. It trusts a bundle, which may be empty, beside the system's roots.
+func Transport(bundle []byte) *http.Transport {
+	roots, err := x509.SystemCertPool()
+	if err != nil {
+		roots = x509.NewCertPool()
+	}
+	roots.AppendCertsFromPEM(bundle)
+	return transportWith(&tls.Config{MinVersion: tls.VersionTLS12, RootCAs: roots})
+}
+
+func transportWith(config *tls.Config) *http.Transport {
+	// A handshake outlives the request that began it, so it needs a limit of its own.
+	return &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: config, DisableKeepAlives: true, TLSHandshakeTimeout: requestTimeout}
+}
+
 func clientWith(config *tls.Config) *http.Client {
 	return &http.Client{
-		Transport:     &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: config, DisableKeepAlives: true},
+		Transport:     transportWith(config),
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		Timeout:       requestTimeout,
 	}

@@ -1,7 +1,9 @@
 package plugin
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -167,7 +169,14 @@ func (e *examination) imageMap(ctx context.Context) view.Line {
 	if found != nil {
 		entries = found.Data
 	}
-	if len(entries) == 0 {
+	bridges := e.resources[Bridge]
+	switch {
+	case len(entries) > 0:
+	case e.registries != nil:
+		return view.Say(view.OK, subject, "%s has no entries, so each version is looked up as %s.", name, e.registries.BlueFieldTag("VERSION"))
+	case len(bridges) > 0 && !slices.ContainsFunc(bridges, func(r *instance) bool { return r.bridge().Spec.BlueFieldImage == "" }):
+		return view.Say(view.OK, subject, "%s has no entries, and every bridge has its own spec.blueFieldImage.", name)
+	default:
 		return view.Say(view.Failed, subject, "%s is missing or empty. Give it each OpenShift version as a key, with its BlueField image as the value.", name)
 	}
 	line := view.Line{Subject: subject}
@@ -180,13 +189,19 @@ func (e *examination) imageMap(ctx context.Context) view.Line {
 			line.Add(view.Say(view.Warning, key, "No release has this key, which has to be a bare version such as 4.19.0."))
 			continue
 		}
-		if target, err := release.Resolve(pullSpec, entries); err != nil {
+		if target, err := release.Resolve(pullSpec, entries); errors.Is(err, release.ErrUnknown) && e.registries != nil {
+			// A digest's version that the map lacks is looked up like any other.
+			continue
+		} else if err != nil {
 			line.Add(view.Say(view.Failed, fmt.Sprintf("%.20s", key), "%s", sentence(err.Error())))
 		} else if !slices.Contains(versions, target.Version) {
 			versions = append(versions, target.Version)
 		}
 	}
-	if line.State, line.Message = view.Worst(line.Items...), fmt.Sprintf("%s has %s.", name, resource.Few(versions)); len(versions) == 0 {
+	line.State, line.Message = view.Worst(line.Items...), fmt.Sprintf("%s has %s.", name, cmp.Or(resource.Few(versions), "no version"))
+	if e.registries != nil {
+		line.Message += fmt.Sprintf(" Any other is looked up as %s.", e.registries.BlueFieldTag("VERSION"))
+	} else if len(versions) == 0 {
 		line.State, line.Message = view.Failed, name+" has no entry that can be used."
 	}
 	return line

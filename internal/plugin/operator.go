@@ -93,11 +93,13 @@ func (o *operator) read(deployment *appsv1.Deployment) {
 	flags.StringVar(&o.namespaces.MetalLB, "metallb-namespace", o.namespaces.MetalLB, "")
 	flags.StringVar(&o.namespaces.DPF, "dpf-namespace", o.namespaces.DPF, "")
 	flags.BoolVar(&o.strictTenancy, "strict-tenancy", false, "")
+	repository := flags.String("bluefield-repository", "", "")
 	for name, on := range o.features {
 		flags.BoolVar(on, name, false, "")
 	}
 	// With arguments that do not parse the operator does not start, which shows in its replicas.
 	_ = flags.Parse(containers[at].Args)
+	o.registries, _ = registry.New(*repository)
 }
 
 // serves says that the operator is known to have a kind on.

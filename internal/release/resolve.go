@@ -56,30 +56,39 @@ type Target struct {
 // bare versions; the key sha256-<hex> gives the version of a release whose tag
 // has none.
 func Resolve(pullSpec string, imageMap map[string]string) (Target, error) {
-	version, err := versionOf(pullSpec, imageMap)
+	version, err := VersionOf(pullSpec, imageMap)
 	if err != nil {
 		return Target{}, err
 	}
+	image, err := BlueFieldImage(version, imageMap)
+	if err != nil {
+		return Target{}, err
+	}
+	return Target{Version: version, BlueFieldImage: image}, nil
+}
+
+// BlueFieldImage gives the map's entry for a version.
+func BlueFieldImage(version string, imageMap map[string]string) (string, error) {
 	if len(imageMap) == 0 {
-		return Target{}, faultf(ErrMalformed, "the image map is empty; add the key %s with that version's BlueField image as its value", version)
+		return "", faultf(ErrMalformed, "the image map is empty; add the key %s with that version's BlueField image as its value", version)
 	}
 	entry, found := imageMap[version]
 	if !found {
-		return Target{}, unknownVersion(version, imageMap)
+		return "", unknownVersion(version, imageMap)
 	}
 	image := trim(entry)
 	if image == "" {
-		return Target{}, faultf(ErrMalformed, "the image map's entry for %s is empty; set it to that version's BlueField image", version)
+		return "", faultf(ErrMalformed, "the image map's entry for %s is empty; set it to that version's BlueField image", version)
 	}
 	// The value is not quoted: a URL pasted by mistake may hold a password.
 	ref, ok := parseImage(entry)
 	if !ok {
-		return Target{}, faultf(ErrMalformed, "the image map's entry for %s is not one image reference of at most %d bytes; write it like registry.example.com/bluefield-rhcos:%s", version, maxLength, version)
+		return "", faultf(ErrMalformed, "the image map's entry for %s is not one image reference of at most %d bytes; write it like registry.example.com/bluefield-rhcos:%s", version, maxLength, version)
 	}
 	if reference.IsNameOnly(ref) {
-		return Target{}, faultf(ErrMalformed, "the image map's entry for %s has neither a tag nor a digest; add one", version)
+		return "", faultf(ErrMalformed, "the image map's entry for %s has neither a tag nor a digest; add one", version)
 	}
-	return Target{Version: version, BlueFieldImage: image}, nil
+	return image, nil
 }
 
 // Version reads the version from a pull spec's tag, if it holds one.
@@ -89,10 +98,11 @@ func Version(pullSpec string) (string, bool) {
 	if !ok {
 		return "", false
 	}
-	return bareVersion(tagged.Tag())
+	return BareVersion(tagged.Tag())
 }
 
-func versionOf(pullSpec string, imageMap map[string]string) (string, error) {
+// VersionOf is Version, or else the map's entry for the digest.
+func VersionOf(pullSpec string, imageMap map[string]string) (string, error) {
 	if version, ok := Version(pullSpec); ok {
 		return version, nil
 	}
@@ -101,26 +111,34 @@ func versionOf(pullSpec string, imageMap map[string]string) (string, error) {
 	if !ok {
 		return "", faultf(ErrNoVersion, "the release is not an image reference of at most %d bytes; write it like %s", maxLength, example)
 	}
-	digested, ok := ref.(reference.Digested)
-	if !ok {
+	key := DigestKey(pullSpec)
+	if key == "" {
 		return "", faultf(ErrNoVersion, "release %s has no version in its tag; use a tag with the full version, like %s, or a digest", ref, example)
 	}
-	key := strings.Replace(digested.Digest().String(), ":", "-", 1)
 	entry, found := imageMap[key]
 	if !found {
 		return "", faultf(ErrNoVersion, "the release is given by digest, which shows no version; add the key %s to the image map with the version as its value, or put the version's tag before the digest", key)
 	}
-	version, ok := bareVersion(trim(entry))
+	version, ok := BareVersion(trim(entry))
 	if !ok {
 		return "", faultf(ErrMalformed, "the image map's entry for %s is not a version; set it to the release's version, like 4.19.0, and map that version to the BlueField image", key)
 	}
 	return version, nil
 }
 
+// DigestKey gives the map's key for a release's digest, or "" if it has no digest.
+func DigestKey(pullSpec string) string {
+	ref, _ := parseImage(pullSpec)
+	if digested, ok := ref.(reference.Digested); ok {
+		return strings.Replace(digested.Digest().String(), ":", "-", 1)
+	}
+	return ""
+}
+
 func unknownVersion(version string, imageMap map[string]string) error {
 	var known []semver.Version
 	for _, key := range slices.Sorted(maps.Keys(imageMap)) {
-		bare, ok := bareVersion(key)
+		bare, ok := BareVersion(key)
 		switch {
 		case ok && bare == version:
 			return faultf(ErrUnknown, "the image map has no key %s; rename its key %s to that, as keys are bare versions", version, key)
@@ -159,7 +177,8 @@ func parseImage(text string) (reference.Named, bool) {
 // multi-architecture release is tagged like 4.19.0-multi-aarch64.
 var architectures = []string{"-x86_64", "-amd64", "-aarch64", "-arm64", "-ppc64le", "-s390x", "-multi"}
 
-func bareVersion(tag string) (string, bool) {
+// BareVersion drops a leading v and the architecture from a version. It is false for any other text.
+func BareVersion(tag string) (string, bool) {
 	if len(tag) > maxLength {
 		return "", false
 	}

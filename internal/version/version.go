@@ -2,6 +2,7 @@
 package version
 
 import (
+	"crypto/fips140"
 	"fmt"
 	"runtime"
 	"runtime/debug"
@@ -19,5 +20,9 @@ func String() string {
 	if info, ok := debug.ReadBuildInfo(); ok && version == unstamped && info.Main.Sum != "" {
 		version = info.Main.Version
 	}
-	return fmt.Sprintf("%s (%s %s/%s)", version, runtime.Version(), runtime.GOOS, runtime.GOARCH)
+	build := fmt.Sprintf("%s %s/%s", runtime.Version(), runtime.GOOS, runtime.GOARCH)
+	if fips140.Enabled() {
+		build += ", FIPS 140-3 module " + fips140.Version()
+	}
+	return fmt.Sprintf("%s (%s)", version, build)
 }

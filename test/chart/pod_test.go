@@ -146,11 +146,17 @@ func (p *pod) behind(t *testing.T, name string) map[string]string {
 	return addresses
 }
 
-// refreshVolumes writes the current content of the projected Secrets.
+// refreshVolumes writes the current content of the ConfigMaps and the projected Secrets.
 func (p *pod) refreshVolumes(t *testing.T) {
 	for _, mount := range p.container.VolumeMounts {
 		require.Empty(t, mount.SubPath, "a kubelet never refreshes a subPath")
 		for _, volume := range p.template.Spec.Volumes {
+			if volume.Name == mount.Name && volume.ConfigMap != nil {
+				for _, item := range volume.ConfigMap.Items {
+					content := read(t, volume.ConfigMap.Name, &corev1.ConfigMap{}).Data[item.Key]
+					require.NoError(t, os.WriteFile(filepath.Join(p.mounts[mount.MountPath], item.Path), []byte(content), 0o600))
+				}
+			}
 			if volume.Name != mount.Name || volume.Projected == nil {
 				continue
 			}

@@ -36,11 +36,12 @@ func (r rendered) pod(t *testing.T, name string) corev1.PodSpec {
 
 func TestBadValuesAreRefusedByName(t *testing.T) {
 	for value, want := range map[string]string{
-		"temporal.server=temporal.example.com:7233":          "server",
-		"temporal.address=https://temporal.example.com:7233": "/temporal/address",
-		"temporal.apiKey.secret=key":                         "set temporal.address too",
-		"log.level=loud":                                     "/log/level",
-		"imageMap.entries.4.19.0=unquoted-key":               "/imageMap/entries/4",
+		"temporal.server=temporal.example.com:7233":            "server",
+		"temporal.address=https://temporal.example.com:7233":   "/temporal/address",
+		"temporal.apiKey.secret=key":                           "set temporal.address too",
+		"blueField.repository=registry.example.com/rhcos:4.19": "/blueField/repository",
+		"log.level=loud":                       "/log/level",
+		"imageMap.entries.4.19.0=unquoted-key": "/imageMap/entries/4",
 	} {
 		_, err := theLab.Run(t.Context(), nil, "helm", "template", release, packaged, "--set", value)
 		assert.ErrorContains(t, err, want, value)
