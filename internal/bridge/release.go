@@ -47,17 +47,26 @@ func releaseIn(override client.Object, image string) Release {
 // liveRelease is the release of a cluster that is taken up again. What was applied to it outranks what the spec and the map now ask for.
 func (p *planner) liveRelease(served Release, inherited *State) Release {
 	image := p.cluster.Spec.Release.Image
+	live := served
 	switch {
 	case served.Image == image && served.Version != "" && served.BlueFieldImage != "":
-		return served
 	case inherited != nil && inherited.Release.Image == image:
-		return inherited.Release
+		live = inherited.Release
+	default:
+		var problem *resource.Problem
+		if live, problem = p.resolve(image); problem != nil {
+			if image != p.bridge.Spec.OCPReleaseImage {
+				p.refuse(problem)
+			}
+			return live
+		}
 	}
-	resolved, problem := p.resolve(image)
-	if image != p.bridge.Spec.OCPReleaseImage {
-		p.refuse(problem)
+	// What the spec wants beyond that may wait for a registry. The cluster must not.
+	if _, why := p.findRelease(p.bridge.Spec.OCPReleaseImage); why.question != nil && p.desired.Release.Image == "" {
+		p.out.Problems = slices.DeleteFunc(p.out.Problems, func(problem *resource.Problem) bool { return *problem == *why.problem })
+		p.report(why.problem)
 	}
-	return resolved
+	return live
 }
 
 // imageInputs are what, beside the spec and the map, a release is resolved from.

@@ -4,6 +4,8 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab"
@@ -16,7 +18,7 @@ func lookUp(s scene) {
 	for _, product := range s.Lab.Products() {
 		require.NoError(s.T, product.Terminate(s.Ctx))
 	}
-	_, err = s.Lab.StartProduct(s.Ctx, lab.ProductOptions{Args: []string{"--request-timeout=5s", "--bluefield-repository=" + registry.Address + "/bluefield"}})
+	product, err := s.Lab.StartProduct(s.Ctx, lab.ProductOptions{Args: []string{"--request-timeout=5s", "--bluefield-repository=" + registry.Address + "/bluefield"}})
 	require.NoError(s.T, err)
 	release := func(version string) string {
 		_, err := registry.Push(s.Ctx, "bluefield:"+version, "", "arm64")
@@ -52,12 +54,13 @@ func lookUp(s scene) {
 	s.Create(s.Bridge)
 	s.WaitReady()
 
-	// A restore asks for a release that the spec has and the cluster has not.
+	// A restore asks only if nothing is left of the pin.
+	require.NoError(s.T, product.Terminate(s.Ctx))
 	s.Edit(func(b *v1alpha1.DPFHCPBridge) { delete(b.Annotations, v1alpha1.AnnotationAdopt) })
-	s.Edit(func(b *v1alpha1.DPFHCPBridge) { b.Spec.OCPReleaseImage = registry.Address + "/release:4.19.53-multi" })
-	s.WaitFalse(v1alpha1.ConditionReady, v1alpha1.ReasonImageNotFound)
+	s.Remove(s.Override())
 	s.OverwriteState(s.Get(), "")
+	require.NoError(s.T, s.Lab.Client.Status().Patch(s.Ctx, s.Get(), client.RawPatch(types.MergePatchType, []byte(`{"status":{"imageLookups":null}}`))))
+	require.NoError(s.T, product.Start(s.Ctx))
 	s.WaitFor("the restore", func(b *v1alpha1.DPFHCPBridge) bool { return b.Status.Operation.Type == v1alpha1.OperationRestore })
-	release("4.19.53")
 	s.WaitReady()
 }
