@@ -110,3 +110,28 @@ func TestDoctorFindsWhatEachKindLeftAndNoCopyOfIt(t *testing.T) {
 		assert.ElementsMatch(t, want, strings.Split(left, ", "))
 	}
 }
+
+func TestDoctorAsksForNoImageMapWhereImagesAreLookedUp(t *testing.T) {
+	const flag = "--bluefield-repository=registry.example.com/os"
+	digest := "{sha256-" + strings.Repeat("a", 64) + ": 4.19.0}"
+	for name, c := range map[string]struct {
+		flag, entries, says string
+		state               view.State
+	}{
+		"neither":                 {"--leader-elect", "{}", "missing or empty", view.Failed},
+		"a repository":            {flag, "{}", "looked up as registry.example.com/os:VERSION", view.OK},
+		"both":                    {flag, `{"4.19.0": "registry.example.com/os:1"}`, "has 4.19.0. Any other is looked up", view.OK},
+		"a broken entry":          {flag, `{"4.19.0": ""}`, "has no version", view.Failed},
+		"a digest alone":          {"--leader-elect", digest, "no entry that can be used", view.Failed},
+		"a digest, with the flag": {flag, digest, "Any other is looked up", view.OK},
+	} {
+		session := (&frozen{objects: []*document{
+			parse(t, `{apiVersion: v1, kind: ConfigMap, metadata: {namespace: own, name: ocp-bluefield-images}, data: `+c.entries+`}`),
+			parse(t, `{apiVersion: apps/v1, kind: Deployment, metadata: {namespace: own, name: operator, labels: {app.kubernetes.io/name: dpf-hcp-bridge}},
+  spec: {template: {spec: {containers: [{name: controller, args: [run, "`+c.flag+`"]}]}}}}`),
+		}}).session(t)
+		line := (&examination{Session: session, operator: session.operator(t.Context())}).imageMap(t.Context())
+		assert.Equal(t, c.state, line.State, name)
+		assert.Contains(t, line.Message, c.says, name)
+	}
+}
