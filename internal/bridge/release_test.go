@@ -139,6 +139,10 @@ func TestAPinnedBridgeNeedsNoRegistry(t *testing.T) {
 	entry := func(s *site) {
 		s.add(&corev1.ConfigMap{ObjectMeta: resource.Meta(resource.DefaultNamespaces.ImageMap(), nil), Data: map[string]string{"4.22.0": canary}})
 	}
+	unpinned := func(s *site) {
+		s.state.Release.Pinned = false
+		delete(find[corev1.ConfigMap](s, "-os-").Annotations, annotationPinned)
+	}
 	waiting := func(s *site) { s.state.Updating = true; s.wantRelease(next) }
 	cases{
 		"at rest":               {func(*site) {}, "idle"},
@@ -147,7 +151,7 @@ func TestAPinnedBridgeNeedsNoRegistry(t *testing.T) {
 		"an entry in the map":   {entry, "Update 4.22.0 os:canary"},
 		"an image of its own":   {func(s *site) { s.bridge.Spec.BlueFieldImage = canary }, "Update 4.22.0 os:canary"},
 		"the same version":      {func(s *site) { s.wantRelease(image("4.22.0-multi")) }, "Upgrade 4.22.0 os@digest"},
-		"an image that was set": {func(s *site) { s.state.Release.Pinned = false }, "Update held:Pending asks os:4.22.0"},
+		"an image that was set": {unpinned, "Update held:Pending asks os:4.22.0"},
 
 		"a lost state":      {(*site).forget, "Restore 4.22.0 os@digest"},
 		"and no flag":       {func(s *site) { s.forget(); s.registries = nil }, "Restore 4.22.0 os@digest"},
@@ -164,7 +168,7 @@ func TestAPinnedBridgeNeedsNoRegistry(t *testing.T) {
 
 		"an upgrade":           {func(s *site) { s.wantRelease(next) }, "Upgrade held:Pending asks os:4.22.1"},
 		"drift comes first":    {func(s *site) { s.wantRelease(next); s.remove(find[corev1.ConfigMap](s, "-os-")) }, "Repair resumed held:Pending drift:override"},
-		"so does a new login":  {func(s *site) { s.wantRelease(next); find[corev1.Secret](s, "pull").Data = pullSecretData("new") }, "Update held:Pending 4.22.0 os@digest"},
+		"so does a new login":  {func(s *site) { s.wantRelease(next); find[corev1.Secret](s, "pull").Data = pullSecretData("new") }, "Update 4.22.0 os@digest"},
 		"a wait gives way":     {waiting, "Upgrade held:Pending asks os:4.22.1"},
 		"but not at each pass": {func(s *site) { waiting(s); s.failed("4.22.1", v1alpha1.ReasonImageNotFound, 0) }, "Update resumed held:ImageNotFound"},
 		"only after a while":   {func(s *site) { waiting(s); s.failed("4.22.1", v1alpha1.ReasonImageNotFound, time.Hour) }, "Upgrade held:ImageNotFound asks os:4.22.1"},

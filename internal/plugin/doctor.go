@@ -261,7 +261,7 @@ func (e *examination) health(kind *Kind) view.Line {
 	}
 	var unready []view.Line
 	for _, r := range all {
-		if line := e.brief(r.Key.String(), r); !r.ready() {
+		if line := e.brief(r.path(), r); !r.ready() {
 			if line.State == view.Failed {
 				line.State = view.Warning
 			}

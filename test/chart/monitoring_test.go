@@ -194,7 +194,10 @@ var provisioningTrouble = sync.OnceValue(func() string {
 	host.Status.Conditions = []metav1.Condition{{Type: v1alpha1.ConditionStalled, Status: metav1.ConditionTrue, Reason: v1alpha1.ReasonBMCLoginRejected}}
 	metrics.Collect(func() []*v1alpha1.DPUHost { return []*v1alpha1.DPUHost{host} }, metrics.Host)
 	metrics.Collect(func() []*v1alpha1.DPUProfile { return []*v1alpha1.DPUProfile{profile} }, metrics.Profile)
-	return ownSamples("dpfhcp_(host|profile)_")
+	policy := &v1alpha1.UpgradePolicy{ObjectMeta: metav1.ObjectMeta{Name: "fleet"}}
+	policy.Status.Conditions, policy.Status.Waves = host.Status.Conditions, []v1alpha1.WaveStatus{{Name: "canary", Failed: 1}}
+	metrics.Collect(func() []*v1alpha1.UpgradePolicy { return []*v1alpha1.UpgradePolicy{policy} }, metrics.Policy)
+	return ownSamples("dpfhcp_(host|profile|policy)_")
 })
 
 // ownSamples gives those of the test's own process whose name begins with a pattern.

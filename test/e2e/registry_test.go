@@ -23,7 +23,7 @@ import (
 
 const imageResolved = v1alpha1.ConditionBlueFieldImageResolved
 
-func toImage(image string) specEdit {
+func toBlueFieldImage(image string) specEdit {
 	return func(b *v1alpha1.DPFHCPBridge) { b.Spec.BlueFieldImage = v1alpha1.PullSpec(image) }
 }
 
@@ -59,13 +59,13 @@ func TestABridgesOwnImageOverridesTheMap(t *testing.T) {
 	s := newSite(t)
 	for _, image := range []string{"rhcos:1", "registry.example.com/rhcos", "https://registry.example.com/rhcos:1", canary + " ", canary + "@sha256:" + strings.Repeat("a", 64)} {
 		refused := s.Bridge.DeepCopy()
-		toImage(image)(refused)
+		toBlueFieldImage(image)(refused)
 		assert.ErrorContains(t, theLab.Client.Create(s.Ctx, refused, client.DryRunAll), "either a tag or a sha256 digest", image)
 	}
 
 	// The map lacks this version.
 	toRelease("4.19.41")(s.Bridge)
-	toImage(canary)(s.Bridge)
+	toBlueFieldImage(canary)(s.Bridge)
 	toOrphan(s.Bridge)
 	planOf(s.Fixture, 0, manifestOf(s.Fixture, s.PullSecret, s.SSHKey, s.DPUCluster, s.Bridge)).Says("puts " + canary + " on the DPUs")
 	s.Apply()
@@ -79,11 +79,11 @@ func TestABridgesOwnImageOverridesTheMap(t *testing.T) {
 
 	s.Delete()
 	s.WaitGone()
-	s.reapply(toAdopt, toImage(canary+"-2"), func(b *v1alpha1.DPFHCPBridge) { b.Spec.DeletionPolicy = v1alpha1.DeletionPolicyDelete })
+	s.reapply(toAdopt, toBlueFieldImage(canary+"-2"), func(b *v1alpha1.DPFHCPBridge) { b.Spec.DeletionPolicy = v1alpha1.DeletionPolicyDelete })
 	s.WaitFor("the adopted cluster's image", func(b *v1alpha1.DPFHCPBridge) bool { return b.Status.BlueFieldImage == canary+"-2" })
 	s.waitServing(canary + "-2")
 
-	s.change(toImage(""))
+	s.change(toBlueFieldImage(""))
 	s.WaitFalse(imageResolved, v1alpha1.ReasonReleaseUnknown, "4.19.41")
 	s.change(toRelease("4.19.1"))
 	s.waitServing(lab.BlueFieldImage("4.19.1"))
@@ -176,9 +176,9 @@ func TestImagesAreLookedUpAndPinnedAndAnOutageDisturbsNothing(t *testing.T) {
 	moved := push("bluefield:4.19.50", "", "arm64")
 	s.lookAgain()
 	s.waitServing(first)
-	s.change(toImage(moved))
+	s.change(toBlueFieldImage(moved))
 	s.waitServing(moved)
-	s.change(toImage(""))
+	s.change(toBlueFieldImage(""))
 	s.waitServing(first)
 
 	t.Log("A release by digest is read through its mirror.")

@@ -133,3 +133,17 @@ tests:
           - {labels: '{alertname="DPFHCPHostLeftOff", host_namespace="ns", host="a"}', value: 1}
           - {labels: '{alertname="DPFHCPHostStalled", host_namespace="ns", host="a"}', value: 1}
           - {labels: '{alertname="DPFHCPRolloutStopped", profile_namespace="ns", profile="p"}', value: 1}
+
+  - name: a stopped policy is one alert, and bridges that wait or are paused are none
+    interval: 1m
+    input_series:
+      - *leader
+      - {series: 'dpfhcp_policy_stalled{policy="fleet"}', values: 1x70}
+      - {series: 'dpfhcp_policy_stalled{policy="other"}', values: 0x70}
+      - {series: 'dpfhcp_bridge_phase{bridge_namespace="ns", bridge="a", phase="Waiting"}', values: 1x70}
+      - {series: 'dpfhcp_bridge_phase{bridge_namespace="ns", bridge="b", phase="Paused"}', values: 1x70}
+      - {series: 'dpfhcp_bridge_condition{bridge_namespace="ns", bridge="b", type="Stalled", status="True", reason="Paused"}', values: 1x70}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 65m
+        exp_samples: [{labels: '{alertname="DPFHCPUpgradesStopped", policy="fleet"}', value: 1}]
