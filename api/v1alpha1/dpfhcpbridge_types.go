@@ -55,7 +55,7 @@ type DPFHCPBridgeList struct {
 // +kubebuilder:validation:XValidation:rule="self.exposeThroughLoadBalancer || !has(self.advertisement)",message="advertisement is only used when exposeThroughLoadBalancer is true; remove it"
 // +kubebuilder:validation:XValidation:rule="self.?fips.orValue(false) == oldSelf.?fips.orValue(false)",message="fips is immutable"
 // +kubebuilder:validation:XValidation:rule="has(self.apiHostname) == has(oldSelf.apiHostname)",message="apiHostname is immutable: it cannot be added or removed later"
-// +kubebuilder:validation:XValidation:rule="self.?etcd.?size.orValue(\"\") == oldSelf.?etcd.?size.orValue(\"\") && self.?etcd.?restoreSnapshotURL.orValue(\"\") == oldSelf.?etcd.?restoreSnapshotURL.orValue(\"\")",message="etcd is immutable: none of its fields can be changed, added or removed"
+// +kubebuilder:validation:XValidation:rule="(has(self.etcd) && (has(self.etcd.size) || has(self.etcd.restoreSnapshotURL))) == (has(oldSelf.etcd) && (has(oldSelf.etcd.size) || has(oldSelf.etcd.restoreSnapshotURL)))",message="etcd is immutable: it cannot be added or removed later"
 type DPFHCPBridgeSpec struct {
 	// DPUClusterRef names the DPUCluster that receives the kubeconfig. No two bridges may share one. Immutable.
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="dpuClusterRef is immutable"
@@ -165,6 +165,7 @@ type DPFHCPBridgeSpec struct {
 
 	// Etcd sets the size of the hosted etcd's volumes, and a snapshot to start from. Immutable.
 	// +optional
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="etcd is immutable: none of its fields can be changed, added or removed"
 	Etcd Etcd `json:"etcd,omitzero"`
 
 	// ImageContentSources name the mirrors from which the DPUs pull images that are given by digest.

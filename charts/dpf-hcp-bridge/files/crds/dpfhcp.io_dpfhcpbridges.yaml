@@ -509,6 +509,9 @@ spec:
                       rule: self.matches('^[1-9][0-9]{0,6}([.][0-9]{1,3})?[MGT]i?$')
                 type: object
                 x-kubernetes-validations:
+                - message: 'etcd is immutable: none of its fields can be changed,
+                    added or removed'
+                  rule: self == oldSelf
                 - message: restoreSnapshotURL must be an https:// or s3:// URL without
                     spaces
                   rule: '!has(self.restoreSnapshotURL) || self.restoreSnapshotURL.matches(''^(https|s3)://[^[:space:]]+$'')'
@@ -880,10 +883,9 @@ spec:
               rule: self.?fips.orValue(false) == oldSelf.?fips.orValue(false)
             - message: 'apiHostname is immutable: it cannot be added or removed later'
               rule: has(self.apiHostname) == has(oldSelf.apiHostname)
-            - message: 'etcd is immutable: none of its fields can be changed, added
-                or removed'
-              rule: self.?etcd.?size.orValue("") == oldSelf.?etcd.?size.orValue("")
-                && self.?etcd.?restoreSnapshotURL.orValue("") == oldSelf.?etcd.?restoreSnapshotURL.orValue("")
+            - message: 'etcd is immutable: it cannot be added or removed later'
+              rule: (has(self.etcd) && (has(self.etcd.size) || has(self.etcd.restoreSnapshotURL)))
+                == (has(oldSelf.etcd) && (has(oldSelf.etcd.size) || has(oldSelf.etcd.restoreSnapshotURL)))
           status:
             default:
               observedGeneration: -1
