@@ -86,7 +86,7 @@ func TestTheAdvertisementFollowsTheSpec(t *testing.T) {
 	}
 	edited := lab.NewBridge(s.Namespace, s.Bridge.Name, s.Bridge.Spec.MetalLBVirtualIP)
 	toAdvertise(wanted)(edited)
-	foreseen := planOf(s.Fixture, 0, manifestOf(s.Fixture, edited, community, peer), "-f", "-", "-o", "json")
+	foreseen := planOf(s.Fixture, 0, manifestOf(s.Fixture, edited, community, peer), "--namespace=", "-f", "-", "-o", "json")
 	assert.Equal(t, []string{"BGPAdvertisement metallb-system/" + pool}, planned(s.Fixture, foreseen, "Create"))
 	assert.Equal(t, []string{"L2Advertisement metallb-system/" + pool}, planned(s.Fixture, foreseen, "Delete"))
 
