@@ -36,6 +36,7 @@ func readySnapshot() *Snapshot {
 		resource.SetCondition(&s.Profile.Status.Progress, 0, part, true, v1alpha1.ReasonAsExpected, "")
 	}
 	s.Node = s.NodeItem().Want.Object.(*dpf.DPUNode)
+	s.Node.Labels[v1alpha1.LabelDPUSet] = s.Profile.Status.Published.Set
 	for i, uid := range s.State.Provisioned {
 		s.Devices[i] = s.Items()[i].Want.Object.(*dpf.DPUDevice)
 		dpu := resource.Ref[dpf.DPU](s.dpuKey(i))
