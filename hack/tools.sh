@@ -6,7 +6,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 readonly kubernetes=1.34.3 temporal=1.7.0 helm=4.2.0 golangci=2.12.2 prometheus=2.42.0 redfishtool=1.1.5
-readonly shellcheck=0.11.0 jq=1.8.1 systemd=252 registry=2.8.2
+readonly shellcheck=0.11.0 jq=1.8.1 systemd=252 registry=2.8.2 bind=9.18 powerdns=4.7
 readonly bin=.tools/bin
 os=$(go env GOHOSTOS) arch=$(go env GOHOSTARCH)
 mkdir -p $bin
@@ -21,6 +21,8 @@ from_path() {
     promtool) minor='[23].[0-9]+' ;; # Any of these can test rules.
     shellcheck) fits='version: 0\.(9|[1-9][0-9])\.' ;;
     docker-registry) fits=' v?[23]\.[0-9]+\.' ;;
+    named) ask=(-v) fits='^BIND 9\.(1[89]|[2-9][0-9])\.' ;;
+    pdns_server) ask=(--launch=lmdb --list-modules) fits='lmdb' ;;
     jq) fits='^jq-1\.[6-9]' ;;
     systemd-analyze) fits='^systemd (25[2-9]|2[6-9][0-9])' ;;
   esac
@@ -76,7 +78,7 @@ from_debian_linked() (
   cat >wrapper <<END
 #!/bin/sh
 root=\${0%/*}/../debian-$package
-LD_LIBRARY_PATH=$libraries exec "\$root/usr/bin/$tool" "\$@"
+LD_LIBRARY_PATH=$libraries exec "\$root/$(cd "$root" && find usr/*bin -name "$tool")" "\$@"
 END
   chmod +x wrapper && mv -f wrapper "$target"
 )
@@ -148,7 +150,7 @@ program() {
       return
     fi
   done
-  echo "Could not get $tool $version for $os/$arch. Put it on PATH or in $bin (micromamba can fetch all but docker-registry, promtool, redfishtool and systemd-analyze), and run 'make tools' again." >&2
+  echo "Could not get $tool $version for $os/$arch. Put it on PATH or in $bin (micromamba can fetch all but docker-registry, named, pdns_server, promtool, redfishtool and systemd-analyze), and run 'make tools' again." >&2
   exit 1
 }
 
@@ -194,6 +196,8 @@ program temporal $temporal temporalio-cli
 program helm $helm kubernetes-helm
 go_tool etcd go.etcd.io/etcd/server/v3
 metallb_controller
+program named $bind bind9 from_debian_linked
+program pdns_server $powerdns pdns-backend-lmdb from_debian_linked
 [[ ${1:-} != lab ]] || exit 0
 
 program docker-registry $registry docker-registry from_debian

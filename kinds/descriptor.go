@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/spf13/pflag"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/activities/step"
@@ -16,7 +17,12 @@ import (
 )
 
 // Feature is a flag that turns kinds on.
-type Feature struct{ Flag, Usage string }
+type Feature struct {
+	Flag, Usage string
+	// AddFlags and CheckFlags, if set, are for further flags that only those kinds read.
+	AddFlags   func(*pflag.FlagSet)
+	CheckFlags func() error
+}
 
 // Kind is one of our kinds, as the commands and the tests see it.
 type Kind struct {

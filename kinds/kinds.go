@@ -8,4 +8,5 @@ var All = []Kind{
 	profiles.kind(),
 	hosts.kind(),
 	policies.kind(),
+	domains.kind(),
 }

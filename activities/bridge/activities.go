@@ -26,6 +26,7 @@ const (
 	TakeOver               = "TakeOver"
 	WriteOverride          = "WriteOverride"
 	ConfigureMetalLB       = "ConfigureMetalLB"
+	ConfigureDNS           = "ConfigureDNS"
 	CopySecrets            = "CopySecrets"
 	ConfigureHostedCluster = "ConfigureHostedCluster"
 	WaitForControlPlane    = "WaitForControlPlane"
@@ -41,6 +42,7 @@ const (
 
 	WaitForDependents   = "WaitForDependents"
 	WaitForLateWrites   = "WaitForLateWrites"
+	RemoveDNS           = "RemoveDNS"
 	DeleteHostedCluster = "DeleteHostedCluster"
 	WaitUntilGone       = "WaitUntilGone"
 	RemoveMetalLB       = "RemoveMetalLB"
@@ -76,6 +78,7 @@ func Kind() step.Kind[*v1alpha1.DPFHCPBridge] {
 			TakeOver:               recorded((*scope).takeOver),
 			WriteOverride:          recorded((*scope).writeOverride),
 			ConfigureMetalLB:       recorded((*scope).configureMetalLB),
+			ConfigureDNS:           recorded((*scope).configureDNS),
 			CopySecrets:            recorded((*scope).copySecrets),
 			ConfigureHostedCluster: recorded((*scope).configureHostedCluster),
 			WaitForControlPlane:    recorded((*scope).waitForControlPlane),
@@ -90,6 +93,7 @@ func Kind() step.Kind[*v1alpha1.DPFHCPBridge] {
 			PruneBootTemplates:     planned((*scope).pruneBootTemplates),
 			WaitForDependents:      step.AwaitDependents[*v1alpha1.DPFHCPBridge],
 			WaitForLateWrites:      step.AwaitLateWrites[*v1alpha1.DPFHCPBridge],
+			RemoveDNS:              deleting(false, (*scope).removeDNS),
 			DeleteHostedCluster:    deleting(false, (*scope).deleteHostedCluster),
 			WaitUntilGone:          deleting(false, (*scope).waitUntilGone),
 			RemoveMetalLB:          deleting(false, (*scope).removeMetalLB),
@@ -146,14 +150,17 @@ func skipped(object *v1alpha1.DPFHCPBridge, plan *bridge.Plan) []string {
 	case plan.Operation == "":
 		return nil
 	case plan.Orphan:
-		return []string{DeleteHostedCluster, WaitUntilGone, RemoveMetalLB, RemoveKubeconfig, Sweep}
+		return []string{RemoveDNS, DeleteHostedCluster, WaitUntilGone, RemoveMetalLB, RemoveKubeconfig, Sweep}
 	case plan.Operation == v1alpha1.OperationRepair:
-		skip := []string{RenewClaims, WriteOverride, ConfigureMetalLB, CopySecrets, ConfigureHostedCluster, InjectKubeconfig}
+		skip := []string{RenewClaims, WriteOverride, ConfigureMetalLB, ConfigureDNS, CopySecrets, ConfigureHostedCluster, InjectKubeconfig}
 		return slices.DeleteFunc(skip, func(name string) bool {
 			return slices.ContainsFunc(plan.Drift, func(drift bridge.Drift) bool { return repairedBy[drift.Component] == name })
 		})
 	}
 	var skip []string
+	if object.Spec.DNS == nil {
+		skip = append(skip, ConfigureDNS, RemoveDNS)
+	}
 	if plan.LookUp == nil && plan.Operation != v1alpha1.OperationDelete {
 		skip = append(skip, LookUpImages)
 	}
@@ -176,6 +183,7 @@ var repairedBy = map[bridge.Component]string{
 	bridge.Override:      WriteOverride,
 	bridge.Pool:          ConfigureMetalLB,
 	bridge.Advertisement: ConfigureMetalLB,
+	bridge.DNS:           ConfigureDNS,
 	bridge.PullSecret:    CopySecrets,
 	bridge.SSHKey:        CopySecrets,
 	bridge.TrustBundle:   CopySecrets,

@@ -53,7 +53,7 @@ func (s *scope) recordedObjects() []resource.Desired {
 		s.build.NodePool(s.state.Release),
 		s.build.Override(s.state.Release),
 		s.build.Kubeconfig(s.state.Kubeconfig, nil),
-	}, s.build.MetalLB()...)
+	}, append(s.build.MetalLB(), s.build.DNS()...)...)
 	for _, credential := range bridge.Credentials {
 		if !credential.In(s.state).Foreign {
 			objects = append(objects, s.build.Copy(credential, nil))

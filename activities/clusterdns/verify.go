@@ -65,12 +65,12 @@ func (s *scope) showHeld(ctx context.Context, at stage, problem *resource.Proble
 
 func (s *scope) show(at stage, problem *resource.Problem, found answers) {
 	s.run.Report(func(object *v1alpha1.ClusterDNS) {
-		// A part whose stage is still to come stays as it is, unless nothing can begin.
+		// A part whose stage is still to come stays as it is.
 		part := func(condition string, own stage, answer *resource.Problem) {
 			switch {
 			case at > own:
 				s.Snapshot.Show(object, condition, answer)
-			case at == own, at == stageInputs:
+			case at == own:
 				s.Snapshot.Show(object, condition, problem)
 			}
 		}

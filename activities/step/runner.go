@@ -126,6 +126,12 @@ func (r *Run[T]) planNext(ctx context.Context) (Plan, error) {
 	if err := r.observe(ctx, idle); err != nil {
 		return Plan{}, err
 	}
+	if idle(r.observation.Plan) && r.runner.OnRetry != nil && retried(r.handled, r.Resource, r.Call.Requests) {
+		// A retry may make work due.
+		if err := cmp.Or(r.runner.OnRetry(ctx, r), r.observe(ctx, idle)); err != nil {
+			return Plan{}, err
+		}
+	}
 	plan := r.observation.Plan
 	if !idle(plan) {
 		r.Log.Info("Starting "+string(plan.Operation), "next", plan.Operation, "generation", plan.Generation, "resumed", plan.Recorded)

@@ -56,6 +56,9 @@ type DPFHCPBridgeList struct {
 // +kubebuilder:validation:XValidation:rule="self.?fips.orValue(false) == oldSelf.?fips.orValue(false)",message="fips is immutable"
 // +kubebuilder:validation:XValidation:rule="has(self.apiHostname) == has(oldSelf.apiHostname)",message="apiHostname is immutable: it cannot be added or removed later"
 // +kubebuilder:validation:XValidation:rule="(has(self.etcd) && (has(self.etcd.size) || has(self.etcd.restoreSnapshotURL))) == (has(oldSelf.etcd) && (has(oldSelf.etcd.size) || has(oldSelf.etcd.restoreSnapshotURL)))",message="etcd is immutable: it cannot be added or removed later"
+// +kubebuilder:validation:XValidation:rule="has(self.dns) == has(oldSelf.dns)",message="dns cannot be added or removed later, because the API is published under its name"
+// +kubebuilder:validation:XValidation:rule="self.exposeThroughLoadBalancer || !has(self.dns)",message="dns is only used when exposeThroughLoadBalancer is true; apply a ClusterDNS of your own, and give its name as nodePortAddress"
+// +kubebuilder:validation:XValidation:rule="!has(self.dns) || !has(self.apiHostname) || self.apiHostname == 'api.' + self.clusterName + '.' + self.baseDomain",message="with dns, the API's name is api.CLUSTERNAME.BASEDOMAIN; remove apiHostname"
 type DPFHCPBridgeSpec struct {
 	// DPUClusterRef names the DPUCluster that receives the kubeconfig. No two bridges may share one. Immutable.
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="dpuClusterRef is immutable"
@@ -162,6 +165,11 @@ type DPFHCPBridgeSpec struct {
 	// +kubebuilder:validation:XValidation:rule="self.matches('^([a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?[.])+[a-z]{2,63}$')",message="apiHostname must be a lower-case DNS name with a dot, without a port or a final dot, such as api.dpus.example.com"
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="apiHostname is immutable"
 	APIHostname string `json:"apiHostname,omitempty"`
+
+	// DNS gives the cluster a ClusterDNS for CLUSTERNAME.BASEDOMAIN, and publishes the API as api under that.
+	// It cannot be added or removed later.
+	// +optional
+	DNS *DNSSettings `json:"dns,omitempty"`
 
 	// Etcd sets the size of the hosted etcd's volumes, and a snapshot to start from. Immutable.
 	// +optional

@@ -20,6 +20,7 @@ func AddToScheme(scheme *runtime.Scheme) error {
 		&DPFHCPBridge{}, &DPFHCPBridgeList{},
 		&DPUProfile{}, &DPUProfileList{},
 		&DPUHost{}, &DPUHostList{},
+		&ClusterDNS{}, &ClusterDNSList{}, &DNSParent{}, &DNSParentList{},
 		&UpgradePolicy{}, &UpgradePolicyList{},
 	)
 	metav1.AddToGroupVersion(scheme, GroupVersion)

@@ -58,6 +58,12 @@ provisioning:
   # Provision hosts through DPF (DPUProfile and DPUHost), with the permissions that this takes.
   enabled: false
 
+dns:
+  # Give clusters their DNS zones (ClusterDNS and DNSParent), with the permissions that this takes.
+  enabled: false
+  # host:port of the resolver that finds name servers' addresses. Empty is the pod's.
+  resolver: ""
+
 temporal:
   # host:port of your own Temporal. Empty runs the bundled one.
   address: ""

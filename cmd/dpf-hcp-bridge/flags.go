@@ -76,6 +76,9 @@ TEMPORAL_API_KEY_FILE and TEMPORAL_TLS_*.`,
 	for _, kind := range kinds.All {
 		if feature := kind.Feature; feature != nil && s.features[feature] == nil {
 			s.features[feature] = flags.Bool(feature.Flag, false, feature.Usage)
+			if feature.AddFlags != nil {
+				feature.AddFlags(flags)
+			}
 		}
 	}
 	return command
@@ -101,6 +104,11 @@ func (s settings) check() error {
 	}
 	if s.checkInterval < time.Second || s.requestTimeout < time.Second {
 		faults = append(faults, errors.New("--workflow-check-interval and --request-timeout must be at least 1s"))
+	}
+	for feature := range s.features {
+		if feature.CheckFlags != nil {
+			faults = append(faults, feature.CheckFlags())
+		}
 	}
 	return errors.Join(faults...)
 }

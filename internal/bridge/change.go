@@ -144,6 +144,7 @@ func (p *planner) changes(state *State) []change {
 		changes = append(changes, p.advertisementChange(state))
 	}
 	changes = append(changes, p.siteChanges(state)...)
+	changes = append(changes, p.dnsChanges(state)...)
 	if desired.Release.Image != "" && desired.Release != state.Release {
 		changes = append(changes, p.releaseChange(state))
 	}

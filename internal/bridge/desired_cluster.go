@@ -29,7 +29,7 @@ func (b Builder) HostedCluster(options ClusterOptions) resource.Desired {
 		Release:    hyperv1.Release{Image: state.Release.Image},
 		Platform:   hypershift.Platform{Type: hyperv1.NonePlatform},
 		DNS:        hyperv1.DNSSpec{BaseDomain: spec.BaseDomain},
-		Services:   publishing(state.NodePortAddress, spec.APIHostname),
+		Services:   publishing(state.NodePortAddress, APIHostname(b.Bridge)),
 		Networking: networking(spec.Networking),
 		Etcd: hyperv1.EtcdSpec{
 			ManagementType: hyperv1.Managed,

@@ -42,6 +42,9 @@ func (p *planner) inspect(state *State) {
 		p.inspectCopy(credential, state)
 	}
 	p.inspectTrustBundle(state)
+	for _, want := range build.DNS() {
+		p.compare(want)
+	}
 	p.compare(build.HostedCluster(ClusterOptions{}))
 	if p.cluster.UID != state.HostedClusterUID {
 		p.drift(HostedCluster, "%s was restored with a new UID", p.cluster)

@@ -26,7 +26,9 @@ func (p *planner) immutableDifferences() (differences []string) {
 	if spec.FIPS != nil && *spec.FIPS != cluster.FIPS() && !p.fipsRemoved() {
 		differs("fips", cluster.FIPS())
 	}
-	if spec.APIHostname != "" && spec.APIHostname != cluster.APIHostname() {
+	if name := APIHostname(p.bridge); spec.DNS != nil && name != cluster.APIHostname() {
+		differs("dns, which names the API "+name+",", cmp.Or(cluster.APIHostname(), "no name"))
+	} else if name != "" && name != cluster.APIHostname() {
 		differs("apiHostname", cmp.Or(cluster.APIHostname(), "none"))
 	}
 	if size := cluster.EtcdSize(); spec.Etcd.Size != "" && size.Cmp(etcdSize(spec.Etcd)) != 0 {

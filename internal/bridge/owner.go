@@ -29,6 +29,7 @@ const (
 	Override      Component = "override"
 	Pool          Component = "pool"
 	Advertisement Component = "advertisement"
+	DNS           Component = "dns"
 	PullSecret    Component = "pull-secret"
 	SSHKey        Component = "ssh-key"
 	TrustBundle   Component = "trust-bundle"
@@ -41,7 +42,7 @@ const (
 
 // HyperShift copies a HostedCluster's labels to objects of other kinds. A component that does not fit the kind gives such a copy away.
 var kindOf = map[Component]string{
-	Claim: "Lease", Override: "ConfigMap", Pool: "IPAddressPool", Advertisement: "L2Advertisement", HostedCluster: "HostedCluster", NodePool: "NodePool",
+	Claim: "Lease", Override: "ConfigMap", Pool: "IPAddressPool", Advertisement: "L2Advertisement", HostedCluster: "HostedCluster", NodePool: "NodePool", DNS: "ClusterDNS",
 	PullSecret: "Secret", SSHKey: "Secret", EtcdKey: "Secret", Kubeconfig: "Secret", BootTemplate: "ConfigMap", TrustBundle: "ConfigMap",
 }
 
@@ -124,6 +125,8 @@ func (o Owner) gave(object client.Object) bool {
 		return name == Name(o.bridge) || name == state.Pool
 	case Advertisement:
 		return name == Name(o.bridge) || name == state.Advertisement
+	case DNS:
+		return name == Name(o.bridge)
 	case Override:
 		return byContent("os")
 	case BootTemplate:
@@ -215,6 +218,9 @@ func Places(bridge *v1alpha1.DPFHCPBridge, namespaces resource.Namespaces) []Pla
 		MetalLBPlaces(bridge, namespaces),
 		[]Place{{&corev1.ConfigMap{}, local}, {&corev1.Secret{}, local}},
 	)
+	if bridge.Spec.DNS != nil {
+		places = append(places, Place{&v1alpha1.ClusterDNS{}, local})
+	}
 	if other := bridge.Spec.DPUClusterRef.Namespace; other != local {
 		places = append(places, Place{&corev1.Secret{}, other})
 	}

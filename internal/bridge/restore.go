@@ -52,7 +52,7 @@ func (p *planner) awaitClustersRestore(state *State) bool {
 
 func (p *planner) notRestored(expected *State) []client.Object {
 	refs := []client.Object{resource.Ref[hypershift.HostedCluster](HostedClusterKey(p.bridge)), resource.Ref[hypershift.NodePool](p.local(expected.NodePool))}
-	for _, want := range p.builder(expected).MetalLB() {
+	for _, want := range append(p.builder(expected).MetalLB(), p.builder(expected).DNS()...) {
 		refs = append(refs, want.Object)
 	}
 	return slices.DeleteFunc(refs, func(ref client.Object) bool { return p.objects.Live(ref) != nil })

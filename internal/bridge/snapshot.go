@@ -139,7 +139,7 @@ func list[T any, P resource.Pointer[T]](l loading, reader client.Reader, options
 
 func (l loading) namedObjects(desired *State) {
 	states := slices.DeleteFunc([]*State{desired, l.state, l.inherited}, func(state *State) bool { return state == nil })
-	refs := []client.Object{resource.Ref[corev1.Secret](l.namedKubeconfig())}
+	refs := []client.Object{resource.Ref[corev1.Secret](l.namedKubeconfig()), resource.Ref[v1alpha1.ClusterDNS](DNSKey(l.bridge))}
 	var byContent []client.Object
 	for _, state := range states {
 		build := l.builder(state)

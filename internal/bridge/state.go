@@ -70,6 +70,8 @@ type State struct {
 	// Readvertising lasts until the update that changed Announcement has ended. An advertisement of the other kind may exist meanwhile.
 	Readvertising bool `json:"readvertising,omitempty"`
 
+	DNS *v1alpha1.DNSSettings `json:"dns,omitempty"`
+
 	PullSecret Secret `json:"pullSecret"`
 	SSHKey     Secret `json:"sshKey"`
 	EtcdKey    Secret `json:"etcdKey"`

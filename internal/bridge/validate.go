@@ -19,7 +19,7 @@ import (
 func (s *Snapshot) desiredState() (*State, []*resource.Problem) {
 	spec, state := s.bridge.Spec, newState(s.bridge)
 	state.InfrastructurePolicy, state.NodeSelector, state.Tolerations = spec.InfrastructureAvailabilityPolicy, spec.NodeSelector, spec.Tolerations
-	state.NodePool, state.NodePortAddress = spec.ClusterName, spec.NodePortAddress
+	state.NodePool, state.NodePortAddress, state.DNS = spec.ClusterName, spec.NodePortAddress, spec.DNS
 	state.EtcdKey.Name, state.Kubeconfig = Name(s.bridge, "etcd-key"), cmp.Or(s.namedKubeconfig().Name, Name(s.bridge, "kubeconfig"))
 	if spec.DisableDefaultCatalogSources {
 		state.DisableCatalogs = new(true)

@@ -23,6 +23,7 @@ func (p *planner) warn() {
 	add := func(reason, format string, args ...any) {
 		p.out.Warnings = append(p.out.Warnings, v1alpha1.Warning{Reason: reason, Message: resource.Trim(fmt.Sprintf(format, args...))})
 	}
+	p.out.Warnings = append(p.out.Warnings, p.dnsWarning()...)
 	spec, state := p.bridge.Spec, cmp.Or(p.state, p.desired)
 
 	if running := p.state != nil && p.ownsCluster(); running {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
@@ -41,7 +42,10 @@ func (s *Snapshot) Claims(zone string) resource.Claims {
 		Holder: func(ctx context.Context, reader client.Reader, lease *coordinationv1.Lease) (string, error) {
 			key, _ := Noun.OwnerOf(lease)
 			holder, err := resource.Get[v1alpha1.ClusterDNS](ctx, reader, key)
-			if holder == nil {
+			if apierrors.IsForbidden(err) {
+				// A tenant who plans may not see another's.
+				return resource.Name[v1alpha1.ClusterDNS](key), nil
+			} else if holder == nil {
 				return "", err
 			}
 			return resource.Describe(holder), nil

@@ -31,7 +31,9 @@ func (s *Snapshot) MarkRecord(domain string) dnsprovider.RecordSet {
 }
 
 // APIRecords has a set for each family, which is empty if that is to be absent.
-func (s *Snapshot) APIRecords() sets { return s.addresses(NamesOf(s.Domain()).API, s.DNS.Spec.APIAddresses) }
+func (s *Snapshot) APIRecords() sets {
+	return s.addresses(NamesOf(s.Domain()).API, s.DNS.Spec.APIAddresses)
+}
 
 // APIAddresses are those of the spec, as a server would write them.
 func (s *Snapshot) APIAddresses() []string {

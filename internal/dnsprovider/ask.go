@@ -113,4 +113,6 @@ func compare(ctx context.Context, address string, sets []RecordSet) (string, err
 	return "", nil
 }
 
-func listed(set RecordSet) string { return fmt.Sprintf("%.200s", cmp.Or(resource.Few(set.Values), "nothing")) }
+func listed(set RecordSet) string {
+	return fmt.Sprintf("%.200s", cmp.Or(resource.Few(set.Values), "nothing"))
+}

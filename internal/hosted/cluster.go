@@ -41,6 +41,7 @@ type Cluster struct {
 	transport *http.Transport
 	csrs      certificatesclient.CertificateSigningRequestInterface
 	nodes     coreclient.NodeInterface
+	accounts  coreclient.ServiceAccountsGetter
 
 	csrsSeen, nodesSeen freshness
 	// watches counts the calls of Watch that are running, connected or not.
@@ -88,7 +89,7 @@ func newCluster(config *rest.Config) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Cluster{server: config.Host, transport: transport, csrs: certificates.CertificateSigningRequests(), nodes: core.Nodes()}, nil
+	return &Cluster{server: config.Host, transport: transport, csrs: certificates.CertificateSigningRequests(), nodes: core.Nodes(), accounts: core}, nil
 }
 
 // Nodes lists the Nodes, live, less their managed fields and image lists.

@@ -36,7 +36,7 @@ func (bridges) traits() traits {
 			&dpf.DPUDeployment{}, &dpf.DPUFlavor{}, &dpf.DPFOperatorConfig{},
 		},
 		makes: []client.Object{
-			&hypershift.HostedCluster{}, &hypershift.NodePool{}, &metallb.IPAddressPool{}, &metallb.L2Advertisement{}, &metallb.BGPAdvertisement{},
+			&hypershift.HostedCluster{}, &hypershift.NodePool{}, &v1alpha1.ClusterDNS{}, &metallb.IPAddressPool{}, &metallb.L2Advertisement{}, &metallb.BGPAdvertisement{},
 			&corev1.ConfigMap{}, &corev1.Secret{}, &coordinationv1.Lease{},
 		},
 		freeForm:     []string{"spec.proxy.httpProxy", "spec.proxy.httpsProxy", "spec.etcd.restoreSnapshotURL"},
@@ -77,7 +77,7 @@ func (bridges) maker(object client.Object) (resource.Key, bool) {
 		return key, made && resource.IsClaim(object)
 	case bridge.BootTemplate:
 		return key, made && bridge.NamedAsTemplate(object)
-	case bridge.HostedCluster, bridge.NodePool:
+	case bridge.HostedCluster, bridge.NodePool, bridge.DNS:
 		return key, made && local
 	case bridge.Override, bridge.PullSecret, bridge.SSHKey, bridge.TrustBundle, bridge.EtcdKey:
 		name := derivedName.FindStringSubmatch(object.GetName())

@@ -75,12 +75,13 @@ func (p *planner) bridgeOperation(ctx context.Context, b *v1alpha1.DPFHCPBridge,
 
 	operation := view.Say(view.Working, string(plan.Operation), "%s", changes)
 	if plan.State == nil {
-		operation.Message = fmt.Sprintf("OpenShift %s, with its API at %s", state.Release.Version, cmp.Or(b.Spec.APIHostname, state.VIP, state.NodePortAddress))
+		operation.Message = fmt.Sprintf("OpenShift %s, with its API at %s", state.Release.Version, cmp.Or(bridge.APIHostname(b), state.VIP, state.NodePortAddress))
 	} else if plan.Recorded {
 		operation.Message = "Under way or due already, whatever the file says."
 	}
 	p.reserve(bridge.OwnerOf(b, state).Claims(p.namespaces.Own), plan.Claims)
 	operation.Items, err = p.bridgeChanges(ctx, b, state)
+	lines = append(lines, p.planOwnDNS(ctx, bridge.Builder{Bridge: b, State: state, Namespaces: p.namespaces})...)
 	return append(lines, operation), err
 }
 
@@ -137,6 +138,9 @@ func (p *planner) bridgeChanges(ctx context.Context, b *v1alpha1.DPFHCPBridge, s
 	ensure(build.Override(state.Release), "puts "+state.Release.BlueFieldImage+" on the DPUs")
 	for _, want := range build.MetalLB() {
 		ensure(want, "for "+state.VIP)
+	}
+	for _, want := range build.DNS() {
+		ensure(want, "for "+bridge.APIHostname(b))
 	}
 	for _, former := range build.FormerAdvertisements() {
 		if state.Readvertising && bridge.OwnerOf(b, state).Mine(live(former)) {
@@ -199,6 +203,8 @@ func (bridges) removals(ctx context.Context, p *planner, r *instance) []view.Lin
 			lines = append(lines, view.Say(view.Keep, resource.KindOf(one).Kind, "%s stays, without the dpfhcp.io labels", resource.KeyOf(one)))
 		case component == bridge.HostedCluster:
 			lines, losesCluster = append(lines, removal(one, "with its control plane and all the data in its etcd")), true
+		case component == bridge.DNS && b.Spec.DNS.DeletionPolicy != v1alpha1.DNSDeletionPolicyRetain:
+			lines = append(lines, removal(one, "with its zones, and the record of "+bridge.APIHostname(b)))
 		case component == bridge.Kubeconfig:
 			lines, injected = append(lines, removal(one, "")), one.GetName()
 		default:

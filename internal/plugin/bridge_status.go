@@ -28,6 +28,10 @@ func (bridges) status(ctx context.Context, t *tree) {
 		dpus, unjoined = t.dpus(ctx)
 		t.root.Add(t.dpuCluster(), t.part("Secrets", v1alpha1.ConditionSecretsValid), t.image(),
 			t.part("Address", v1alpha1.ConditionMetalLBConfigured), t.hostedCluster(), t.kubeconfig(), t.approval())
+		if t.bridge().Spec.DNS != nil {
+			line, _ := t.ownDNS(ctx)
+			t.root.Add(line)
+		}
 		if t.bridge().Spec.DPUDeploymentRef != nil {
 			t.root.Add(t.part("Boot template", v1alpha1.ConditionBootTemplatePublished))
 		}

@@ -43,12 +43,10 @@ func (s *Session) Target(text string, handlers ...Handler) (Target, error) {
 	target := Target{Kind: allowed[0], Key: resource.Key{Namespace: s.Namespace, Name: text}}
 	if word, name, found := strings.Cut(text, "/"); found {
 		word = strings.TrimSuffix(strings.ToLower(word), "."+v1alpha1.GroupVersion.Group)
-		if stem, plural := strings.CutSuffix(word, "ies"); plural {
-			word = stem + "y"
-		}
-		word = strings.TrimSuffix(word, "s")
 		at := slices.IndexFunc(allowed, func(kind *Kind) bool {
-			return word == kind.noun() || word == strings.ToLower(kind.name()) || word != "" && word == kind.Handler.traits().shortName
+			plural, singular := meta.UnsafeGuessKindToResource(resource.KindOf(kind.Object))
+			short := cmp.Or(kind.Handler.traits().shortName, kind.noun())
+			return slices.Contains([]string{kind.noun(), kind.plural(), singular.Resource, plural.Resource, short, short + "s"}, word)
 		})
 		if at < 0 {
 			forms := "NAME"

@@ -41,6 +41,7 @@ func (s *Session) Why(ctx context.Context, target Target, name string) (*view.Re
 	}
 	q := &inquiry{tree: &tree{Session: s, instance: r}, name: name}
 	q.askBridge()
+	q.askDNS(ctx)
 	q.askHost(ctx)
 	q.askDPF(ctx)
 	joined, known := q.askHostedCluster(ctx)

@@ -28,6 +28,9 @@ func IsClaim(object client.Object) bool {
 		strings.HasSuffix(object.GetName(), "-"+Digest(object.GetAnnotations()[annotationClaim]))
 }
 
+// ClaimedBy gives the key of the claim that a Lease is.
+func ClaimedBy(lease client.Object) string { return lease.GetAnnotations()[annotationClaim] }
+
 // ClaimState is how a claim stands for one contender.
 type ClaimState struct {
 	Claim

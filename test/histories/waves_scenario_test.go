@@ -15,7 +15,9 @@ func waves(s scene) {
 	policy.Object.Name = s.Bridge.Name
 	s.Bridge.Labels = policy.Object.Spec.Waves[0].Selector.MatchLabels
 	s.Create(policy.Object)
-	s.Up().Edit(func(b *v1alpha1.DPFHCPBridge) { b.Spec.Paused, b.Spec.OCPReleaseImage = true, lab.ReleaseImage("4.19.1") })
+	s.Up().Edit(func(b *v1alpha1.DPFHCPBridge) {
+		b.Spec.Paused, b.Spec.OCPReleaseImage = true, lab.ReleaseImage("4.19.1")
+	})
 	s.WaitFalse(v1alpha1.ConditionReady, v1alpha1.ReasonPaused)
 	s.Edit(func(b *v1alpha1.DPFHCPBridge) { b.Spec.Paused = false })
 	s.WaitReady()

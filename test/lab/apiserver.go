@@ -2,6 +2,7 @@ package lab
 
 import (
 	"context"
+	"crypto"
 	"fmt"
 	"net/http"
 	"os"
@@ -42,6 +43,8 @@ type APIServer struct {
 	Clientset  kubernetes.Interface
 	// Audit records the product's requests.
 	Audit *Audit
+	// TokenKey verifies the tokens of its service accounts.
+	TokenKey crypto.PublicKey
 	// Server is the kube-apiserver's process.
 	Server *Process
 
@@ -150,6 +153,7 @@ func (s *APIServer) writeFiles(dir string, role role) error {
 	if err != nil {
 		return err
 	}
+	s.TokenKey = serving.key.Public()
 	admin, err := s.adminKubeconfig("lab-admin", s.Address)
 	if err != nil {
 		return err

@@ -75,6 +75,7 @@ func Setup(c *controller) {
 		}
 	})
 	watchSite(c)
+	watchDNS(c)
 	watchBootInputs(c)
 	watchTenancy(c)
 	watchGates(c)

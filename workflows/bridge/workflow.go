@@ -47,6 +47,8 @@ var (
 		Deadline: writeDeadline, Timeout: activities.LookUpTimeout, Queue: step.QueueRemote, Added: true,
 	}
 
+	configureDNS = step.Spec{Name: activities.ConfigureDNS, Summary: "point the API's name to the VIP", Deadline: writeDeadline, Added: true}
+
 	takeOver = []step.Spec{
 		lookUpImages,
 		validate,
@@ -54,6 +56,7 @@ var (
 		write(activities.TakeOver, "label the existing objects as this bridge's"),
 		writeOverride,
 		configureMetalLB,
+		configureDNS,
 		copySecrets,
 		patchCluster,
 		waitForCluster,
@@ -76,6 +79,7 @@ var Definition = engine.Definition{
 			claim,
 			deferred(writeOverride),
 			deferred(configureMetalLB),
+			configureDNS,
 			deferred(write(activities.CopySecrets, "copy the Secrets and make the etcd key")),
 			write(activities.ConfigureHostedCluster, "create the HostedCluster and NodePool"),
 			deferred(waitForCluster),
@@ -91,6 +95,7 @@ var Definition = engine.Definition{
 			claim,
 			writeOverride,
 			configureMetalLB,
+			configureDNS,
 			copySecrets,
 			patchCluster,
 			waitForCluster,
@@ -113,6 +118,7 @@ var Definition = engine.Definition{
 			write(activities.RenewClaims, "take the claims again"),
 			writeOverride,
 			configureMetalLB,
+			configureDNS,
 			copySecrets,
 			patchCluster,
 			injectKubeconfig,
@@ -128,6 +134,7 @@ var Definition = engine.Definition{
 		v1alpha1.OperationDelete: {
 			write(activities.WaitForDependents, "wait for the DPU profiles to go"),
 			{Name: activities.WaitForLateWrites, Summary: "wait out a write of unknown outcome", IfInDoubt: true},
+			{Name: activities.RemoveDNS, Summary: "remove the cluster's zones and records", Added: true},
 			write(activities.DeleteHostedCluster, "delete the HostedCluster"),
 			{Name: activities.WaitUntilGone, Summary: "wait until the HostedCluster is gone", Deadline: deleteDeadline},
 			write(activities.RemoveMetalLB, "remove the MetalLB pool"),

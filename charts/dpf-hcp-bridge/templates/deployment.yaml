@@ -66,6 +66,13 @@ spec:
             {{- if .Values.provisioning.enabled }}
             - --provisioning
             {{- end }}
+            {{- if (.Values.dns).enabled }}
+            - --dns
+            - --service-account={{ include "bridge.name" . }}
+            {{- with .Values.dns.resolver }}
+            - {{ print "--dns-resolver=" . | quote }}
+            {{- end }}
+            {{- end }}
             {{- with (.Values.blueField).repository }}
             - {{ print "--bluefield-repository=" . | quote }}
             {{- end }}

@@ -12,6 +12,10 @@ metadata:
   name: {{ $name }}
   {{- include "bridge.metadata" (dict "root" .) | nindent 2 }}
 rules:
+  # A bridge with spec.dns has one.
+  - apiGroups: [dpfhcp.io]
+    resources: [clusterdnses]
+    verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [dpfhcp.io]
     resources: [dpfhcpbridges, upgradepolicies]
     verbs: [get, list, watch, patch]

@@ -23,7 +23,7 @@ rules:
     resources: [dpuclusters, dpus, dpunodes, dpudevices, dpunodemaintenances]
     verbs: [get, list]
   - apiGroups: [dpfhcp.io]
-    resources: [upgradepolicies]
+    resources: [upgradepolicies, dnsparents]
     verbs: [get, list]
   # The claims.
   - apiGroups: [coordination.k8s.io]
@@ -51,7 +51,7 @@ metadata:
   {{- include "bridge.metadata" (dict "root" .) | nindent 2 }}
 rules:
   - apiGroups: [dpfhcp.io]
-    resources: [dpfhcpbridges, dpuprofiles, dpuhosts]
+    resources: [dpfhcpbridges, dpuprofiles, dpuhosts, clusterdnses]
     verbs: [get, list, watch, create, update, patch, delete]
   - apiGroups: [""]
     resources: [secrets, configmaps]

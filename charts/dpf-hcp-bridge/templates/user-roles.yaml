@@ -1,4 +1,4 @@
-{{- $resources := list "dpfhcpbridges" "dpuprofiles" "dpuhosts" -}}
+{{- $resources := list "dpfhcpbridges" "dpuprofiles" "dpuhosts" "clusterdnses" -}}
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
