@@ -18,8 +18,7 @@ func (s *Snapshot) ParentProvider() (dnsprovider.Parent, *resource.Problem) {
 	if s.Parent == nil {
 		return nil, resource.Blocked(v1alpha1.ReasonDNSParentNotFound, "%s does not exist. Have an administrator create it.", resource.Name[v1alpha1.DNSParent](ParentKey(s.DNS)))
 	}
-	key := ParentSecret(s.Parent, s.own)
-	return OpenParent(s.Parent, key, resource.Lookup[corev1.Secret](&s.objects, key))
+	return OpenParent(s.Parent, ParentSecret(s.Parent, s.own), s.parentSecret)
 }
 
 // OpenParent is ParentProvider for a parent and its Secret, which may be nil.

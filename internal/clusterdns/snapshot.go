@@ -25,10 +25,22 @@ type Snapshot struct {
 
 	own     string
 	objects resource.Objects
+	// parentSecret is nil if it does not exist, or if the snapshot is not whole.
+	parentSecret *corev1.Secret
+	whole        bool
 }
 
 // Load reads all that a plan needs. own is the operator's namespace.
 func Load(ctx context.Context, reader client.Reader, own string, object *v1alpha1.ClusterDNS) (*Snapshot, error) {
+	s, err := LoadAsTenant(ctx, reader, own, object)
+	if err != nil {
+		return nil, err
+	}
+	return s, s.LoadParentSecret(ctx, reader)
+}
+
+// LoadAsTenant leaves out the parent's Secret, which is the platform's. Validate then passes over it.
+func LoadAsTenant(ctx context.Context, reader client.Reader, own string, object *v1alpha1.ClusterDNS) (*Snapshot, error) {
 	state, err := resource.ReadState[State](object)
 	if err != nil {
 		return nil, err
@@ -40,10 +52,16 @@ func Load(ctx context.Context, reader client.Reader, own string, object *v1alpha
 	s := &Snapshot{DNS: object, State: state, Now: time.Now(), own: own}
 	s.objects.Load(ctx, reader, Inputs(object)...)
 	s.Parent = resource.Lookup[v1alpha1.DNSParent](&s.objects, ParentKey(object))
-	if s.Parent != nil {
-		s.objects.Load(ctx, reader, resource.Ref[corev1.Secret](ParentSecret(s.Parent, own)))
-	}
 	return s, s.objects.Err()
+}
+
+// LoadParentSecret adds what LoadAsTenant leaves out.
+func (s *Snapshot) LoadParentSecret(ctx context.Context, reader client.Reader) (err error) {
+	if s.Parent != nil {
+		s.parentSecret, err = resource.Get[corev1.Secret](ctx, reader, ParentSecret(s.Parent, s.own))
+	}
+	s.whole = err == nil
+	return err
 }
 
 // Inputs stand for what a ClusterDNS names itself.

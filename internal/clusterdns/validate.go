@@ -17,8 +17,10 @@ const maxDomain = 254 - len("_acme-challenge.apps.in.")
 
 // Validate tells of all that is wrong with the inputs, or gives nil.
 func (s *Snapshot) Validate() *resource.Problem {
-	_, noParent := s.ParentProvider()
-	problems := []*resource.Problem{noParent}
+	var problems []*resource.Problem
+	if _, unusable := s.ParentProvider(); s.whole || s.Parent == nil {
+		problems = append(problems, unusable)
+	}
 	if s.Parent != nil {
 		if refused := s.checkAllowed(); refused != nil {
 			// Nothing of the platform's is told to a stranger.

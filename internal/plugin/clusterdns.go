@@ -81,38 +81,23 @@ func (q *inquiry) askDNS(ctx context.Context) {
 	}
 }
 
-// withoutPlatformSecrets lets a tenant plan, who may not read those.
-type withoutPlatformSecrets struct {
-	client.Reader
-	own     string
-	refused bool
-}
-
-func (w *withoutPlatformSecrets) Get(ctx context.Context, key client.ObjectKey, into client.Object, options ...client.GetOption) error {
-	err := w.Reader.Get(ctx, key, into, options...)
-	if secret, is := into.(*corev1.Secret); is && key.Namespace == w.own && apierrors.IsForbidden(err) {
-		w.refused, secret.Data = true, map[string][]byte{"apiKey": []byte("?"), "name": []byte("unread"), "algorithm": []byte("hmac-sha256"), "secret": []byte("AA==")}
-		return nil
-	}
-	return err
-}
-
 func (domains) plan(ctx context.Context, p *planner, r *instance) ([]view.Line, error) {
 	return p.planDNS(ctx, r.names(), true)
 }
 
 // planDNS tells what stands in the way of a ClusterDNS, and if asked, what it would write.
 func (p *planner) planDNS(ctx context.Context, names *v1alpha1.ClusterDNS, writes bool) (lines []view.Line, _ error) {
-	reader := &withoutPlatformSecrets{Reader: p.planned, own: p.namespaces.Own}
-	s, err := clusterdns.Load(ctx, reader, p.namespaces.Own, names)
+	s, err := clusterdns.LoadAsTenant(ctx, p.planned, p.namespaces.Own, names)
 	if err != nil {
+		return nil, err
+	}
+	if err := s.LoadParentSecret(ctx, p.planned); apierrors.IsForbidden(err) {
+		lines = append(lines, view.Say(view.Pending, "DNSParent", "Its Secret is the platform's, and was not checked."))
+	} else if err != nil {
 		return nil, err
 	}
 	if problem := s.Validate(); problem != nil {
 		return []view.Line{problemLine(problem)}, nil
-	}
-	if reader.refused {
-		lines = append(lines, view.Say(view.Pending, "DNSParent", "Its Secret is the platform's, and was not checked."))
 	}
 	domain := s.Domain()
 	if domain != "" {

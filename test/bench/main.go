@@ -35,6 +35,7 @@ var scenarios = []scenario{
 	{"kill", (*bench).kill},
 	{"hosts", (*bench).manyHosts},
 	{"silent", (*bench).silentBMCs},
+	{"dns", (*bench).domains},
 }
 
 type bench struct {

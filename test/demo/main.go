@@ -14,6 +14,7 @@ import (
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/datacenter"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/hypershift"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/nameservers"
 )
 
 // A chapter is one part of the story. Each finds the lab as the one before left it.
@@ -28,9 +29,11 @@ var (
 		{"Three DPUs boot and ask to join", (*demo).join},
 		{"Upgrade to " + upgradeVersion, (*demo).upgrade},
 		{"One apply takes a second site from nothing to booted DPUs", (*demo).provision},
+		{"Give the cluster its names in DNS", (*demo).publish},
 	}
 	// finale runs only with --once.
 	finale = []chapter{
+		{"Delete its names", (*demo).unpublish},
 		{"Delete the second site", (*demo).deprovision},
 		{"Delete the bridge", (*demo).remove},
 	}
@@ -43,6 +46,7 @@ type demo struct {
 	lab        *lab.Lab
 	product    *lab.Product
 	datacenter *datacenter.Datacenter
+	dns        *nameservers.Servers
 	// bridge is the sample's, as last read.
 	bridge *v1alpha1.DPFHCPBridge
 }
@@ -97,7 +101,7 @@ func run(ctx context.Context, once bool) error {
 }
 
 func (d *demo) start(ctx context.Context) (err error) {
-	say("Real: etcd, kube-apiserver, kube-controller-manager, MetalLB's controller, Temporal and dpf-hcp-bridge.")
+	say("Real: etcd, kube-apiserver, kube-controller-manager, MetalLB's controller, BIND, PowerDNS, Temporal and dpf-hcp-bridge.")
 	say("Stand-ins: HyperShift, DPF, the ignition server, the servers' BMCs and the DPUs' kubelets.")
 	d.lab, err = lab.Start(ctx, lab.Options{
 		WithoutImageMap: true, WithoutAudit: true,
@@ -109,8 +113,11 @@ func (d *demo) start(ctx context.Context) (err error) {
 	if d.datacenter, err = datacenter.Start(ctx, d.lab, dpuPhasePause); err != nil {
 		return err
 	}
+	if d.dns, err = nameservers.Start(ctx, d.lab); err != nil {
+		return err
+	}
 	say("Building dpf-hcp-bridge and starting it with the chart's RBAC.")
-	options := datacenter.WithProvisioning(lab.ProductOptions{Env: []string{d.datacenter.TrustCA()}})
+	options := d.dns.WithDNS(datacenter.WithProvisioning(lab.ProductOptions{Env: []string{d.datacenter.TrustCA()}}))
 	if d.product, err = d.lab.StartProduct(ctx, options); err != nil {
 		return err
 	}

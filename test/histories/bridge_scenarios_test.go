@@ -23,6 +23,7 @@ var scenarios = map[string]func(scene){
 	"provisioning": provision,
 	"deployment":   deployment,
 	"waves":        waves,
+	"names":        names,
 }
 
 func lifecycle(s scene) {

@@ -22,12 +22,14 @@ import (
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/datacenter"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/labtest"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/nameservers"
 )
 
 // scene is one bridge, named after its scenario.
 type scene struct {
 	*labtest.Fixture
-	dc *datacenter.Datacenter
+	dc  *datacenter.Datacenter
+	dns *nameservers.Servers
 }
 
 // record plays the scenarios on the lab, and writes every run of every workflow into a new folder.
@@ -41,12 +43,14 @@ func record(t *testing.T, dir string) {
 	defer l.Stop()
 	dc, err := datacenter.Start(ctx, l, 0)
 	require.NoError(t, err)
-	_, err = l.StartProduct(ctx, datacenter.WithProvisioning(lab.ProductOptions{Args: []string{"--request-timeout=5s"}, Env: []string{dc.TrustCA()}}))
+	dns, err := nameservers.Start(ctx, l)
+	require.NoError(t, err)
+	_, err = l.StartProduct(ctx, dns.WithDNS(datacenter.WithProvisioning(lab.ProductOptions{Args: []string{"--request-timeout=5s"}, Env: []string{dc.TrustCA()}})))
 	require.NoError(t, err)
 
 	play := func(name string, scenario func(scene)) {
 		t.Run("record "+name, func(t *testing.T) {
-			s := scene{labtest.New(t, l), dc}
+			s := scene{labtest.New(t, l), dc, dns}
 			s.Bridge.Name = name
 			scenario(s)
 		})
@@ -58,6 +62,8 @@ func record(t *testing.T, dir string) {
 	playing.Wait()
 	// This one changes Temporal for all.
 	play("renewal", continueAsNew)
+	// This one replaces the product.
+	play("lookup", lookUp)
 	require.False(t, t.Failed(), "nothing was recorded")
 
 	histories := download(&labtest.Fixture{T: t, Lab: l, Ctx: ctx, Bridge: lab.NewBridge("none", "none", "")})

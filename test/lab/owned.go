@@ -27,6 +27,7 @@ var ownedKinds = []schema.GroupVersionKind{
 	corev1.SchemeGroupVersion.WithKind("Secret"),
 	corev1.SchemeGroupVersion.WithKind("ConfigMap"),
 	coordinationv1.SchemeGroupVersion.WithKind("Lease"),
+	v1alpha1.GroupVersion.WithKind("ClusterDNS"),
 }
 
 // OwnedBy selects what carries a bridge's namespace and name, whatever its UID.

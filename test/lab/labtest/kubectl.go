@@ -3,6 +3,8 @@ package labtest
 import (
 	"context"
 	"maps"
+	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/stretchr/testify/require"
@@ -62,6 +64,16 @@ func (m Manifest) Apply() {
 func (m Manifest) Replace() {
 	m.f.T.Helper()
 	m.f.Eventually(func() error { return m.run("replace") })
+}
+
+// Path saves the manifest in a file.
+func (m Manifest) Path() string {
+	m.f.T.Helper()
+	text, err := m.object.MarshalJSON()
+	require.NoError(m.f.T, err)
+	path := filepath.Join(m.f.T.TempDir(), "manifest.json")
+	require.NoError(m.f.T, os.WriteFile(path, text, 0o600))
+	return path
 }
 
 func (m Manifest) run(verb string) error {
