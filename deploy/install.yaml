@@ -80,6 +80,10 @@ metadata:
     app.kubernetes.io/name: dpf-hcp-bridge
     app.kubernetes.io/version: 0.2.0
 rules:
+  # A bridge with spec.dns has one.
+  - apiGroups: [dpfhcp.io]
+    resources: [clusterdnses]
+    verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [dpfhcp.io]
     resources: [dpfhcpbridges, upgradepolicies]
     verbs: [get, list, watch, patch]
@@ -158,7 +162,7 @@ rules:
     resources: [dpuclusters, dpus, dpunodes, dpudevices, dpunodemaintenances]
     verbs: [get, list]
   - apiGroups: [dpfhcp.io]
-    resources: [upgradepolicies]
+    resources: [upgradepolicies, dnsparents]
     verbs: [get, list]
   # The claims.
   - apiGroups: [coordination.k8s.io]
@@ -189,7 +193,7 @@ metadata:
     app.kubernetes.io/version: 0.2.0
 rules:
   - apiGroups: [dpfhcp.io]
-    resources: [dpfhcpbridges, dpuprofiles, dpuhosts]
+    resources: [dpfhcpbridges, dpuprofiles, dpuhosts, clusterdnses]
     verbs: [get, list, watch, create, update, patch, delete]
   - apiGroups: [""]
     resources: [secrets, configmaps]
@@ -213,13 +217,13 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
   - apiGroups: [dpfhcp.io]
-    resources: ["dpfhcpbridges","dpuprofiles","dpuhosts","upgradepolicies"]
+    resources: ["dpfhcpbridges","dpuprofiles","dpuhosts","clusterdnses","upgradepolicies","dnsparents"]
     verbs: [get, list, watch]
 ---
 # Source: dpf-hcp-bridge/templates/user-roles.yaml
 # Not aggregated to edit or admin: a bridge reaches beyond its namespace, to a DPUCluster and to
 # MetalLB, so owning a namespace must not be enough to create one.
-# It has no UpgradePolicies: whoever edits a bridge must not be able to lift its gate.
+# It has no UpgradePolicies or DNSParents: whoever edits a bridge must not be able to lift its gate, or to use the platform's keys.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -229,7 +233,7 @@ metadata:
     app.kubernetes.io/version: 0.2.0
 rules:
   - apiGroups: [dpfhcp.io]
-    resources: ["dpfhcpbridges","dpuprofiles","dpuhosts"]
+    resources: ["dpfhcpbridges","dpuprofiles","dpuhosts","clusterdnses"]
     verbs: [get, list, watch, create, update, patch, delete]
 
 ---

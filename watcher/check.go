@@ -100,7 +100,7 @@ func (c *Controller[T]) checkAll(listed listing) {
 }
 
 func (c *Controller[T]) needsChild(object T) bool {
-	return c.Runner.Child != nil && !resource.Terminating(object) && c.Runner.Child(object)
+	return c.Runner.Child != nil && !resource.Leaving(object) && c.Runner.Child(object)
 }
 
 // describe says whether a workflow or its child is missing, and notes one that is stuck.

@@ -45,7 +45,7 @@ func (s *scope) tidy(ctx context.Context) (step.Result, error) {
 			state.DisableCatalogs = nil
 		}
 	}
-	if finished {
+	if state.EndMove(); finished {
 		s.announce(corev1.EventTypeNormal, reason, "%s runs %s at %s, as the spec asks.", cluster, state.Release.Version, cluster.Endpoint())
 	}
 	return s.done(), nil

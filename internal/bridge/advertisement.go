@@ -18,7 +18,7 @@ import (
 type Announcement struct {
 	// Wanted is spec.advertisement.
 	Wanted *v1alpha1.Advertisement `json:"wanted,omitempty"`
-	// Adopted is the mode that came with a cluster, if that is not L2 and the spec names none.
+	// Adopted is the mode that came with a cluster, if that is not L2. It counts while the spec names none.
 	Adopted v1alpha1.AdvertisementMode `json:"adopted,omitempty"`
 }
 
@@ -101,9 +101,7 @@ func mayUseBGP(bridge *v1alpha1.DPFHCPBridge, state *State) bool {
 func (s *Snapshot) desireAnnouncement(desired *State) {
 	desired.Announcement.Wanted = s.bridge.Spec.Advertisement
 	if earlier := cmp.Or(s.state, s.inherited); earlier != nil {
-		if desired.Announcement.Wanted == nil {
-			desired.Announcement.Adopted = earlier.Announcement.Adopted
-		}
+		desired.Announcement.Adopted = earlier.Announcement.Adopted
 		desired.Readvertising = earlier.Readvertising || earlier.Announcement.Mode() != desired.Announcement.Mode()
 	}
 }
@@ -192,7 +190,7 @@ func (p *planner) restoreAdvertisement(intent, inherited *State) {
 	case len(ours) > 0:
 		live := ours[max(0, slices.IndexFunc(ours, func(one client.Object) bool { return settingsOf(one).Mode == p.desired.Announcement.Mode() }))]
 		if intent.Announcement = adoptedAs(settingsOf(live).Mode); len(fieldsOf(live)) > 0 {
-			intent.Announcement = Announcement{Wanted: settingsOf(live)}
+			intent.Announcement = Announcement{Wanted: settingsOf(live), Adopted: p.desired.Announcement.Adopted}
 		}
 	case inherited != nil && p.bridge.Spec.Advertisement == nil:
 		intent.Announcement = inherited.Announcement

@@ -1,6 +1,7 @@
 package bridge
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -14,7 +15,7 @@ import (
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/resource"
 )
 
-// bgpInputs are what a BGP advertisement refers to. They are read only if the spec asks for one.
+// bgpInputs are what an announcement depends on. Each is read only for the mode that needs it.
 type bgpInputs struct {
 	peers   []string
 	aliases []string
@@ -22,19 +23,24 @@ type bgpInputs struct {
 	peersKnown bool
 	// dpus are read only for a change of the advertisement.
 	dpus []string
+	// shared are the advertisements on which the mode None relies.
+	shared []client.Object
 }
 
 func (l loading) loadAdvertisementInputs(desired *State) {
-	wanted := desired.Announcement.Wanted
-	if wanted == nil || l.objects.Err() != nil {
+	wanted, none := desired.Announcement.Wanted, desired.Announcement.Mode() == v1alpha1.AdvertisementNone
+	if wanted == nil && !none || l.objects.Err() != nil {
 		return
+	}
+	if none {
+		l.bgp.shared = l.listAdvertisements(l.Lists, true)
 	}
 	if l.state != nil && l.state.Announcement.outdatedBy(l.bridge) {
 		var err error
 		l.bgp.dpus, err = l.AssignedDPUs(l.ctx, l.bridge)
 		l.objects.Fail(err)
 	}
-	if wanted.Mode != v1alpha1.AdvertisementBGP {
+	if none || wanted.Mode != v1alpha1.AdvertisementBGP {
 		return
 	}
 	peers, err := resource.List[metallb.BGPPeer](l.ctx, l.Lists, client.InNamespace(l.Namespaces.MetalLB))
@@ -51,6 +57,19 @@ func (l loading) loadAdvertisementInputs(desired *State) {
 			}
 		}
 	}
+}
+
+// listAdvertisements gives those of all pools, L2 first.
+func (l loading) listAdvertisements(reader client.Reader, bgpToo bool) (all []client.Object) {
+	for _, l2 := range list[metallb.L2Advertisement](l, reader, client.InNamespace(l.Namespaces.MetalLB)) {
+		all = append(all, l2)
+	}
+	if bgpToo {
+		for _, bgp := range list[metallb.BGPAdvertisement](l, reader, client.InNamespace(l.Namespaces.MetalLB)) {
+			all = append(all, bgp)
+		}
+	}
+	return all
 }
 
 // checkAdvertisement refuses a new setting that MetalLB could not load, for it would then load no change to anyone's pools.
@@ -85,7 +104,7 @@ func (p *planner) checkReadvertising(state *State) {
 		p.checkFree(want.Object)
 	}
 	p.checkAdvertisement(intent)
-	if why := p.whyUnannounced(); why != "" && len(p.bgp.dpus) > 0 && !p.advertised(intent) {
+	if why := p.whyUnannounced(); why != "" && len(p.bgp.dpus) > 0 && (intent.Announcement.Mode() == v1alpha1.AdvertisementNone || !p.advertised(intent)) {
 		p.refuse(blocked(v1alpha1.ConditionMetalLBConfigured, v1alpha1.ReasonAdvertisementInvalid,
 			"spec.advertisement is not applied, since it would cut off the DPUs %s. %s", resource.Few(p.bgp.dpus), why))
 	}
@@ -93,6 +112,10 @@ func (p *planner) checkReadvertising(state *State) {
 
 // whyUnannounced says why spec.advertisement would announce the VIP to no one. MetalLB takes such an advertisement without a word.
 func (p *planner) whyUnannounced() string {
+	if p.leftToNobody() {
+		return fmt.Sprintf("The bridge makes no advertisement, and none in Namespace %s covers its pool, so the VIP is not announced. Create one, or set spec.advertisement.mode to L2 or BGP.",
+			p.namespaces.MetalLB)
+	}
 	wanted := p.bridge.Spec.Advertisement
 	if wanted == nil {
 		return ""
@@ -109,6 +132,17 @@ func (p *planner) whyUnannounced() string {
 		return p.peersMissing()
 	}
 	return ""
+}
+
+// leftToNobody says that the mode is None, and that the site has no advertisement for the pool.
+func (p *planner) leftToNobody() bool {
+	// Until a cluster is taken over, its pool is not known.
+	if p.desired.Announcement.Mode() != v1alpha1.AdvertisementNone || p.state == nil && p.cluster != nil {
+		return false
+	}
+	state := cmp.Or(p.state, p.desired)
+	pool := cmp.Or(p.pool(state.Pool), &metallb.IPAddressPool{ObjectMeta: metav1.ObjectMeta{Name: state.Pool}})
+	return !slices.ContainsFunc(p.bgp.shared, func(other client.Object) bool { return !p.me.Mine(other) && metallb.Advertises(other, pool) })
 }
 
 func (p *planner) missingPeers() []string {

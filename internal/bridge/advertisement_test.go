@@ -62,12 +62,24 @@ func TestPlanForAnAdvertisement(t *testing.T) {
 		"in place":               {to(bgp, (*site).finishUpdate), "idle"},
 		"its peer gone":          {to(bgp, (*site).finishUpdate, noPeer, (*site).addDPU), "idle" + unheard},
 		"deleted":                {to(bgp, (*site).finishUpdate, func(s *site) { s.remove(find[metallb.BGPAdvertisement](s, "")) }), "Repair resumed drift:advertisement"},
-		"none":                   {to(`{mode: None}`, (*site).finishUpdate), "idle"},
+		"none":                   {to(`{mode: None}`, (*site).finishUpdate), "idle" + unheard},
+		"none, with DPUs":        {to(`{mode: None}`, (*site).addDPU), invalid + unheard},
+		"the site's, with DPUs":  {to(`{mode: None}`, (*site).addDPU, func(s *site) { s.add(&metallb.BGPAdvertisement{ObjectMeta: inMetalLB("all")}) }), "Update"},
 		"interfaces set by hand": {func(s *site) { find[metallb.L2Advertisement](s, "").Spec.Interfaces = []string{"bond0"} }, "idle"},
 		"and the spec says otherwise": {to(`{mode: L2}`, (*site).finishUpdate, func(s *site) {
 			find[metallb.L2Advertisement](s, "").Spec.Interfaces = []string{"bond0"}
 		}), "Repair resumed drift:advertisement"},
 	}.run(t, routedSite)
+}
+
+func TestTakingTheFieldBackReturnsToTheAdoptedMode(t *testing.T) {
+	s := routedSite(t)
+	s.state.Announcement.Adopted = "BGP"
+	for _, spec := range []string{`{mode: BGP, communities: [local]}`, ""} {
+		s.advertise(spec)
+		s.finishUpdate()
+		assert.EqualValues(t, "BGP", s.state.Announcement.Mode(), spec)
+	}
 }
 
 func TestAdoptionKeepsHowAVIPIsAnnounced(t *testing.T) {

@@ -26,6 +26,8 @@ type change struct {
 	disruptive bool
 	// repair marks a change that an unhealthy cluster does not hold.
 	repair bool
+	// unhurried marks such a change that waits for a window all the same.
+	unhurried bool
 	// urgent marks the one change that nothing but a pause holds: without a pull secret that works, nothing else can.
 	urgent bool
 }

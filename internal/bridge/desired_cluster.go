@@ -117,7 +117,7 @@ func (b Builder) NodePool(served Release) resource.Desired {
 		Platform:    hyperv1.NodePoolPlatform{Type: hyperv1.NonePlatform},
 		Management:  hyperv1.NodePoolManagement{UpgradeType: hyperv1.UpgradeTypeReplace},
 	}}
-	if release.Architecture(served.Image) == hyperv1.ArchitectureARM64 {
+	if release.Architecture(served.Image) == hyperv1.ArchitectureARM64 || slices.Equal(lookedUp(b.Bridge, served.Image).Architectures, []string{hyperv1.ArchitectureARM64}) {
 		// With the default, HyperShift would make no ignition from a release that is for Arm alone.
 		pool.Spec.Arch = hyperv1.ArchitectureARM64
 	}

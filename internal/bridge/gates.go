@@ -36,8 +36,15 @@ type Move struct {
 	// From is the ID of the last good release. Returned says that the bridge has gone back to it.
 	From     string `json:"from,omitempty"`
 	Returned bool   `json:"returned,omitempty"`
+	// Ended says that the bridge's own part is over.
+	Ended bool `json:"ended,omitempty"`
 	// DPUs is how many had joined before.
 	DPUs int32 `json:"dpus,omitempty"`
+}
+
+// EndMove notes that no change is under way any more, if that is so.
+func (s *State) EndMove() {
+	s.Move.Ended = s.Move.Ended || s.Move != Move{} && !s.Upgrading && !s.Updating
 }
 
 // ID is the same for releases that give the control plane and the DPUs the same.
@@ -60,7 +67,7 @@ func (l loading) loadGates(desired *State) {
 func (p *planner) passGates(state *State, changes []change) (passed []change, hold *resource.Problem) {
 	var outside []string
 	for _, c := range changes {
-		if c.disruptive && !c.repair && !c.urgent && p.gates.windows.Closed() {
+		if c.disruptive && (!c.repair || c.unhurried) && !c.urgent && p.gates.windows.Closed() {
 			outside = append(outside, c.what)
 		} else {
 			passed = append(passed, c)
@@ -137,8 +144,8 @@ func (p *planner) move(state *State) Move {
 		move.DPUs = dpus.Joined
 	}
 	if move.Rollout != "" && move.Rollout == last.Rollout {
-		// A second try does not make up for a DPU that the first has lost.
-		move.DPUs = max(move.DPUs, last.DPUs)
+		// A second try does not make up for a DPU that the first has lost, nor does it make the first a good one.
+		move.DPUs, move.From = max(move.DPUs, last.DPUs), cmp.Or(last.From, move.From)
 	}
 	return move
 }

@@ -49,6 +49,7 @@ func (s *site) beginChange() {
 func (s *site) finishChange() {
 	state := s.state
 	state.Upgrading, state.Updating, state.Applying, state.LastGoodImage, state.NodePoolRelease = false, false, "", "", Release{}
+	state.EndMove()
 	build := Builder{Bridge: s.bridge, State: state}
 	s.add(build.Override(state.Release).Object)
 	s.remove(s.nodePool())
@@ -117,8 +118,12 @@ func TestAWindowHoldsWhatDisruptsAndNoRepair(t *testing.T) {
 		"drift":                  {then(closed, (*site).askUpgrade, (*site).losePool), "Repair resumed" + outside + " drift:pool"},
 		"an upgrade under way":   {then((*site).askUpgrade, (*site).beginChange, closed), "Upgrade resumed"},
 		"the way back":           {then((*site).askUpgrade, (*site).beginChange, closed, (*site).askReturn), "Upgrade"},
-		"the way on from a hang": {then((*site).askUpgrade, (*site).beginChange, closed, (*site).askNext), "Upgrade"},
-		"an unhealthy cluster":   {then(closed, (*site).askUpgrade, (*site).fallIll), "Upgrade held:UpdateHeld"},
+		"the way on from a hang": {then((*site).askUpgrade, (*site).beginChange, closed, (*site).fallIll, (*site).askNext), "Upgrade"},
+		"a second upgrade":       {then((*site).askUpgrade, (*site).beginChange, closed, (*site).askNext), "Upgrade resumed" + outside},
+		"a long-past image, in an update": {then((*site).openWindow, (*site).askImage, (*site).beginChange, (*site).finishChange, closed, func(s *site) {
+			s.state.Updating, s.imageMap().Data["4.22.0"] = true, "registry.example.com/rhcos:4.22.0"
+		}), "Update resumed" + outside},
+		"an unhealthy cluster": {then(closed, (*site).askUpgrade, (*site).fallIll), "Upgrade held:UpdateHeld"},
 
 		"a bad window":                   {(*site).breakWindow, "Update held:MaintenanceWindowInvalid"},
 		"a bad window and an upgrade":    {then((*site).breakWindow, (*site).askUpgrade), "Upgrade held:MaintenanceWindowInvalid"},
@@ -222,6 +227,15 @@ func TestAMoveIsRememberedOnlyUnderAGateAndOutlivesARestore(t *testing.T) {
 
 	s.bridge.UID = "restored"
 	assert.Equal(t, want, s.plan().Intent.Move)
+}
+
+func TestASecondTryInOneRolloutKeepsTheLastGoodRelease(t *testing.T) {
+	s := runningSite(t)
+	good := s.state.Release.ID()
+	then((*site).addPolicy, (*site).askUpgrade, (*site).giveTurn, (*site).beginChange, (*site).finishChange, (*site).askNext)(s)
+	turnGiven(func(turn *waves.Turn) { turn.ID = "second" })(s)
+	s.beginChange()
+	assert.Equal(t, good, s.state.Move.From)
 }
 
 func TestABridgeThatWaitsAtAGateHoldsUpNoProfile(t *testing.T) {

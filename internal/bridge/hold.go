@@ -26,10 +26,11 @@ func (p *planner) releaseChange(state *State) change {
 	live, served := p.liveImage(), p.served(state)
 	// A rollout that hangs keeps the cluster Degraded, and after a minor upgrade only a newer release can cure it.
 	forward := state.Upgrading && p.cluster != nil && p.cluster.Available() && !p.cluster.RolledOut(state.Release.Version)
+	needed := p.returns(state) || p.mustFollow(state)
 	return change{
 		what:    fmt.Sprintf("change the release from %s to %s", state.Release.Version, target.Version),
 		upgrade: true, release: true, disruptive: true,
-		repair: p.returns(state) || p.mustFollow(state) || forward,
+		repair: needed || forward, unhurried: !needed && !p.ailing(),
 		apply: func(r *State) {
 			r.LastGoodImage = cmp.Or(r.LastGoodImage, r.Release.Image)
 			r.Release, r.NodePoolRelease, r.Replaces, r.Move = target, served, "", p.move(state)
@@ -54,7 +55,7 @@ func (s *Snapshot) served(state *State) Release {
 // returns says that the change of release goes back to the last good one. A new one is good once the change, and any rollout that it is part of, has ended.
 func (p *planner) returns(state *State) bool {
 	target, move := p.desired.Release, state.Move
-	if move.From == target.ID() && (state.Upgrading || state.Updating || move.Rollout != "" && move.Rollout == p.gates.turns.Rollout) {
+	if move.From == target.ID() && (!move.Ended || move.Rollout != "" && move.Rollout == p.gates.turns.Rollout) {
 		return true
 	}
 	return target.Image != state.Release.Image && (target.Image == p.served(state).Image || target.Image == state.LastGoodImage)

@@ -64,13 +64,19 @@ func Remember(bridge *v1alpha1.DPFHCPBridge, answer v1alpha1.ImageLookup) {
 	bridge.Status.ImageLookups = kept[:min(len(kept), keptLookups)]
 }
 
+// lookedUp gives the last answer about an image, which is empty if there is none.
+func lookedUp(bridge *v1alpha1.DPFHCPBridge, image string) v1alpha1.ImageLookup {
+	if at := slices.IndexFunc(bridge.Status.ImageLookups, func(answer v1alpha1.ImageLookup) bool { return answer.Image == image }); at >= 0 {
+		return bridge.Status.ImageLookups[at]
+	}
+	return v1alpha1.ImageLookup{}
+}
+
 // answer gives what a registry has said to a question, or else why that has yet to be asked.
 func (s *Snapshot) answer(question *LookUp) (v1alpha1.ImageLookup, unresolved) {
-	var answer v1alpha1.ImageLookup
-	if at := slices.IndexFunc(s.bridge.Status.ImageLookups, func(answer v1alpha1.ImageLookup) bool { return answer.Image == question.Image }); at >= 0 {
-		if answer = s.bridge.Status.ImageLookups[at]; answer.Reason == "" {
-			return answer, unresolved{}
-		}
+	answer := lookedUp(s.bridge, question.Image)
+	if answer.Image != "" && answer.Reason == "" {
+		return answer, unresolved{}
 	}
 	access, usable := s.access()
 	if !usable {
@@ -103,7 +109,8 @@ func (s *Snapshot) access() (access registry.Access, usable bool) {
 // Work that only waits is interrupted, as another release may be its cure, but not again and again.
 func (p *planner) planLookUp() {
 	question, operation := p.question(), p.out.Operation
-	if question == nil || p.out.Intent != nil || operation == v1alpha1.OperationRepair {
+	refused := slices.ContainsFunc(slices.Concat(p.out.Problems, p.out.Reported), func(problem *resource.Problem) bool { return problem.Reason == v1alpha1.ReasonNotAllowed })
+	if question == nil || refused || p.out.Intent != nil || operation == v1alpha1.OperationRepair {
 		return
 	}
 	busy := p.out.Recorded || aboutTemplates(operation)

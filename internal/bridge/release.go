@@ -157,7 +157,7 @@ func (s *Snapshot) versionOf(image string) (string, unresolved) {
 	if _, mapped := s.imageEntries()[key]; key != "" && !mapped {
 		known, found := s.applied(func(known Release) bool { return known.Image == image })
 		switch {
-		case found && (s.images.registries != nil || known.Pinned):
+		case found && (s.images.registries != nil || known.Pinned || lookedUp(s.bridge, image).Version != ""):
 			return known.Version, unresolved{}
 		case s.images.registries != nil:
 			return s.readVersion(image)

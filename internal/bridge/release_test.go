@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/hypershift"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/registry"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/resource"
 )
@@ -120,6 +121,10 @@ func TestANewBridgeAsksOnlyForWhatTheMapLacks(t *testing.T) {
 		"an answer":            {func(s *site) { s.answered(v1alpha1.ImageLookup{Image: repository + ":4.22.9", Pinned: pin}) }, "Create 4.22.9 os@digest"},
 		"a failure":            {func(s *site) { s.failed("4.22.9", v1alpha1.ReasonRegistryDenied, 0) }, "Create held:RegistryDenied asks os:4.22.9"},
 
+		"a tenant who is refused": {func(s *site) {
+			s.add(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: s.bridge.Namespace, Annotations: map[string]string{v1alpha1.AnnotationAllowedVIPs: "203.0.113.0/24"}}})
+		}, "Create held:NotAllowed"},
+
 		"a digest":               {func(s *site) { s.wantRelease(byDigest) }, "Create held:Pending asks ocp-release@digest"},
 		"a digest and a tag":     {func(s *site) { s.wantRelease(image("4.22.0@sha256:" + hex)) }, "Create held:Pending asks ocp-release:4.22.0@digest"},
 		"a digest in the map":    {func(s *site) { s.wantRelease(byDigest); s.imageMap().Data["sha256-"+hex] = "4.22.1" }, "Create 4.22.1 rhcos:4.22.1"},
@@ -134,6 +139,14 @@ func TestANewBridgeAsksOnlyForWhatTheMapLacks(t *testing.T) {
 	})
 }
 
+func TestAReleaseByDigestForArmAloneGetsAnArmNodePool(t *testing.T) {
+	for want, architectures := range map[string][]string{"arm64": {"arm64"}, "": {"amd64", "arm64"}} {
+		s := pinnedSite(t)
+		s.answered(v1alpha1.ImageLookup{Image: byDigest, Version: "4.22.0", Architectures: architectures})
+		assert.Equal(t, want, s.build().NodePool(s.state.Release).Object.(*hypershift.NodePool).Spec.Arch)
+	}
+}
+
 func TestAPinnedBridgeNeedsNoRegistry(t *testing.T) {
 	next := image("4.22.1-multi")
 	entry := func(s *site) {
@@ -145,8 +158,13 @@ func TestAPinnedBridgeNeedsNoRegistry(t *testing.T) {
 	}
 	waiting := func(s *site) { s.state.Updating = true; s.wantRelease(next) }
 	cases{
-		"at rest":               {func(*site) {}, "idle"},
-		"without the flag":      {func(s *site) { s.registries = nil }, "idle"},
+		"at rest":          {func(*site) {}, "idle"},
+		"without the flag": {func(s *site) { s.registries = nil }, "idle"},
+		"and no pin": {func(s *site) {
+			unpinned(s)
+			s.registries, s.bridge.Spec.BlueFieldImage = nil, v1alpha1.PullSpec(pin)
+			s.answered(v1alpha1.ImageLookup{Image: byDigest, Version: "4.22.0"})
+		}, "idle"},
 		"the tag has moved":     {func(s *site) { s.answered(v1alpha1.ImageLookup{Image: repository + ":4.22.0", Pinned: canary}) }, "idle"},
 		"an entry in the map":   {entry, "Update 4.22.0 os:canary"},
 		"an image of its own":   {func(s *site) { s.bridge.Spec.BlueFieldImage = canary }, "Update 4.22.0 os:canary"},

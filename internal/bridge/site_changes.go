@@ -102,7 +102,9 @@ func (p *planner) siteChanges(state *State) (changes []change) {
 			verb = "remove "
 		}
 		// The last change may be what ails the cluster, and so may a password that has run out.
-		cures := p.ailing() && slices.Contains([]string{state.FormerSite[part.field], present}, part.digest(wanted))
+		// So may an annotation or certificates that have gone stale, which the control plane itself uses.
+		stale := (part.field == annotationsPart.field || part.field == trustBundlePart.field) && part.text(state.Site) != part.text(Site{})
+		cures := p.ailing() && (stale || slices.Contains([]string{state.FormerSite[part.field], present}, part.digest(wanted)))
 		changes = append(changes, change{
 			what: verb + part.field,
 			apply: func(r *State) {

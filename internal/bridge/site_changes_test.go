@@ -108,6 +108,7 @@ func TestPlanForTheSite(t *testing.T) {
 		"another proxy, degraded":    {func(s *site) { degrade(s); toProxy(otherProxy)(s) }, "Update held:UpdateHeld"},
 		"another password, degraded": {func(s *site) { degrade(s); toProxy(strings.Replace(loginProxy, "2", "3", 1))(s) }, "Update"},
 		"the way back, degraded":     {func(s *site) { toProxy(otherProxy)(s); s.finishUpdate(); degrade(s); toProxy(loginProxy)(s) }, "Update"},
+		"new certificates, degraded": {func(s *site) { degrade(s); s.trust(2) }, "Update"},
 		"the way back to none":       {func(s *site) { degrade(s); s.bridge.Spec.Proxy = nil }, "Update"},
 
 		"the copy deleted":              {func(s *site) { s.remove(copied(s)) }, "Repair resumed drift:trust-bundle"},

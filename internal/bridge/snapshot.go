@@ -209,14 +209,7 @@ func (l loading) surroundings(desired *State) {
 func (l loading) takeover() (vips []string) {
 	l.nodePools = list[hypershift.NodePool](l, l.Reader, client.InNamespace(l.bridge.Namespace))
 	l.labelledPools = list[metallb.IPAddressPool](l, l.Reader, client.InNamespace(l.Namespaces.MetalLB), l.me.Labels())
-	for _, l2 := range list[metallb.L2Advertisement](l, l.Reader, client.InNamespace(l.Namespaces.MetalLB)) {
-		l.advertisements = append(l.advertisements, l2)
-	}
-	if l.bridge.Spec.ExposeThroughLoadBalancer {
-		for _, bgp := range list[metallb.BGPAdvertisement](l, l.Reader, client.InNamespace(l.Namespaces.MetalLB)) {
-			l.advertisements = append(l.advertisements, bgp)
-		}
-	}
+	l.advertisements = l.listAdvertisements(l.Reader, l.bridge.Spec.ExposeThroughLoadBalancer)
 	l.get(resource.Ref[corev1.ConfigMap](l.local(l.cluster.TrustBundleName())))
 	if l.cluster.APIHostname() != "" {
 		l.get(resource.Ref[corev1.Service](APIServiceKey(l.bridge)))

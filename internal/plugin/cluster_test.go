@@ -40,6 +40,7 @@ var testKinds = []*Kind{
 		return resource.Ref[v1alpha1.DPUProfile](resource.Key{Name: object.(*v1alpha1.DPUHost).Spec.ProfileRef.Name})
 	}},
 	{Object: &v1alpha1.UpgradePolicy{}, Handler: Policy},
+	{Object: &v1alpha1.ClusterDNS{}, Handler: ClusterDNS, Feature: "dns"},
 }
 
 // frozen is an API server that only reads, from files, so that what the plugin prints of it never changes.

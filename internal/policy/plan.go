@@ -199,7 +199,7 @@ func (p *Plan) giveTurns(wave int) {
 	for _, m := range members {
 		turn, has := p.Next.Turns[m.name]
 		// A stop is for the rest. For the one that has failed, another release may be the only cure.
-		may := m.eligible() && (slices.Contains(p.failing, m) || !halted && p.obstacle(m) == obstacle{})
+		may := m.eligible() && (slices.Contains(p.failing, m) || p.failed(m) && m.state.Upgrading || !halted && p.obstacle(m) == obstacle{})
 		switch {
 		case may && p.Next.Offer(m.object, m.wants.ID()) != "":
 		case may && (has || free > 0):

@@ -173,6 +173,12 @@ func TestAFailureStopsTheRestUntilRetry(t *testing.T) {
 		f.upgrade("b1")
 		assert.Empty(t, f.offered())
 	})
+	t.Run("a newer release, whose edit ends the stall", func(t *testing.T) {
+		f, b1 := failed(t)
+		f.ask(releaseOf(third), "")
+		b1.standAt(v1alpha1.StepWaiting, v1alpha1.ReasonWaitingForWave)
+		assert.Equal(t, "b1", f.offered())
+	})
 	t.Run("taken back alone", func(t *testing.T) {
 		f, b1 := failed(t)
 		b1.takeBack()

@@ -17,8 +17,9 @@ import (
 
 // References of the bridges whose spec.advertisement depends on such objects.
 const (
-	bgpInput   = "a BGPPeer or a Community"
-	nodeLabels = "the labels of a Node"
+	bgpInput         = "a BGPPeer or a Community"
+	nodeLabels       = "the labels of a Node"
+	anyAdvertisement = "an advertisement"
 )
 
 func addressOf(service resource.Key) string { return "the address of Service " + service.String() }
@@ -28,6 +29,8 @@ func watchSite(c *controller) {
 	namespace := c.Runner.Env.Namespaces.MetalLB
 	c.Watch(
 		watcher.Source{Object: &metallb.BGPAdvertisement{}, Namespace: namespace, Map: foreign, Predicate: watcher.Changed[*metallb.BGPAdvertisement](nil)},
+		watcher.Source{Object: &metallb.BGPAdvertisement{}, Namespace: namespace, Delay: soon, Map: always(anyAdvertisement), Predicate: watcher.Changed[*metallb.BGPAdvertisement](nil)},
+		watcher.Source{Object: &metallb.L2Advertisement{}, Namespace: namespace, Delay: soon, Map: always(anyAdvertisement), Predicate: watcher.Changed[*metallb.L2Advertisement](nil)},
 		watcher.Source{Object: &metallb.BGPPeer{}, Namespace: namespace, Map: always(bgpInput), Predicate: existence, Trim: trimPeer},
 		watcher.Source{Object: &metallb.Community{}, Namespace: namespace, Map: always(bgpInput), Predicate: watcher.Changed[*metallb.Community](nil)},
 		watcher.Source{Object: &corev1.Node{}, Delay: soon, Map: always(nodeLabels), Predicate: watcher.Differs(func(node *corev1.Node) any { return node.Labels })},
@@ -50,6 +53,13 @@ func siteReferences(object *v1alpha1.DPFHCPBridge, state *bridge.State) (names [
 	}
 	if state != nil && state.TrustBundle.Name != "" {
 		names = append(names, resource.Name[corev1.ConfigMap](resource.Key{Namespace: object.Namespace, Name: state.TrustBundle.Name}))
+	}
+	announcement := bridge.Announcement{Wanted: object.Spec.Advertisement}
+	if state != nil {
+		announcement.Adopted = state.Announcement.Adopted
+	}
+	if announcement.Mode() == v1alpha1.AdvertisementNone {
+		names = append(names, anyAdvertisement)
 	}
 	if wanted := object.Spec.Advertisement; wanted != nil {
 		if wanted.Mode == v1alpha1.AdvertisementBGP {

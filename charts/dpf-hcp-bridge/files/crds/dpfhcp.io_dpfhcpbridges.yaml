@@ -436,6 +436,188 @@ spec:
                   DisableDefaultCatalogSources turns off the hosted cluster's default OLM catalogs, which DPUs do not need.
                   From OpenShift 4.20, a control plane that cannot pull them never becomes available.
                 type: boolean
+              dns:
+                description: |-
+                  DNS gives the cluster a ClusterDNS for CLUSTERNAME.BASEDOMAIN, and publishes the API as api under that.
+                  It cannot be added or removed later.
+                properties:
+                  deletionPolicy:
+                    default: Delete
+                    description: DeletionPolicy says what a deletion does. Delete
+                      removes the zones and the records, and Retain leaves them.
+                    enum:
+                    - Delete
+                    - Retain
+                    type: string
+                  ingressAddresses:
+                    description: IngressAddresses are those of *.apps.in.DOMAIN. Without
+                      them that name is left to others.
+                    items:
+                      description: IPAddress is one IPv4 or IPv6 address.
+                      maxLength: 45
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be one IPv4 or IPv6 address without a prefix
+                          length, such as 192.0.2.10
+                        rule: isIP(self)
+                    maxItems: 16
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  parentRef:
+                    description: ParentRef names the DNSParent from whose zone the
+                      cluster's are delegated. Immutable.
+                    properties:
+                      name:
+                        description: Name is the object's name.
+                        maxLength: 253
+                        type: string
+                        x-kubernetes-validations:
+                        - message: 'must be an object''s name: lower-case letters,
+                            digits, dashes and dots'
+                          rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')
+                    required:
+                    - name
+                    type: object
+                    x-kubernetes-validations:
+                    - message: parentRef is immutable
+                      rule: self == oldSelf
+                  provider:
+                    description: Provider holds the cluster's own zones. Its Secrets
+                      are in this namespace. Its kind is immutable.
+                    properties:
+                      cloudDNS:
+                        description: CloudDNS is Google's, reached with a token of
+                          the hosted cluster.
+                        properties:
+                          networks:
+                            description: Networks see the private zones, each given
+                              by its URL, or by its name in the project. Without any
+                              there are none.
+                            items:
+                              maxLength: 256
+                              minLength: 1
+                              type: string
+                            maxItems: 32
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          project:
+                            description: Project is the project's ID.
+                            maxLength: 128
+                            type: string
+                            x-kubernetes-validations:
+                            - message: project must be a Google Cloud project's ID
+                              rule: self.matches('^[a-z0-9][-a-z0-9.:]*$')
+                          workloadIdentity:
+                            description: WorkloadIdentity says how a Kubernetes token
+                              becomes one of Google's. No key is stored.
+                            properties:
+                              audience:
+                                description: 'Audience is the provider''s full name:
+                                  //iam.googleapis.com/projects/NUMBER/locations/global/workloadIdentityPools/POOL/providers/PROVIDER.'
+                                maxLength: 512
+                                minLength: 1
+                                type: string
+                              serviceAccountEmail:
+                                description: ServiceAccountEmail is the Google service
+                                  account to act as. Without it, the federated identity
+                                  needs the rights itself.
+                                maxLength: 254
+                                type: string
+                                x-kubernetes-validations:
+                                - message: serviceAccountEmail must be an email address
+                                  rule: self.matches('^[-a-zA-Z0-9._]+@[-a-zA-Z0-9.]+$')
+                            required:
+                            - audience
+                            type: object
+                        required:
+                        - project
+                        - workloadIdentity
+                        type: object
+                      powerDNS:
+                        description: PowerDNS is a PowerDNS Authoritative Server.
+                        properties:
+                          apiKeySecretRef:
+                            description: APIKeySecretRef names a Secret with the key
+                              apiKey.
+                            properties:
+                              name:
+                                description: Name is the object's name.
+                                maxLength: 253
+                                type: string
+                                x-kubernetes-validations:
+                                - message: 'must be an object''s name: lower-case
+                                    letters, digits, dashes and dots'
+                                  rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')
+                            required:
+                            - name
+                            type: object
+                          caBundle:
+                            description: CABundle holds the PEM certificates that
+                              vouch for the server. Without it the system's roots
+                              do.
+                            maxLength: 32768
+                            type: string
+                          nameServers:
+                            description: NameServers are the names under which the
+                              server and its secondaries answer. The public zone is
+                              delegated to them.
+                            items:
+                              description: DNSName is a name in DNS, in any case,
+                                with or without the final dot.
+                              maxLength: 254
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be a DNS name such as east.example.com
+                                rule: self.matches('^([a-zA-Z0-9]([-a-zA-Z0-9]{0,61}[a-zA-Z0-9])?[.])*[a-zA-Z0-9]([-a-zA-Z0-9]{0,61}[a-zA-Z0-9])?[.]?$')
+                            maxItems: 8
+                            minItems: 1
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          privateURL:
+                            description: PrivateURL is the API of a second PowerDNS,
+                              with the same key, for the private zones. Without it
+                              there are none.
+                            maxLength: 512
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be an http or https URL with no user name
+                                or query, such as https://dns.example.com
+                              rule: self.matches('^https?://[^/@?# ]+(/[^?# ]*)?$')
+                          url:
+                            description: URL is where the API is, without /api/v1.
+                              Over http the key travels in the clear.
+                            maxLength: 512
+                            type: string
+                            x-kubernetes-validations:
+                            - message: must be an http or https URL with no user name
+                                or query, such as https://dns.example.com
+                              rule: self.matches('^https?://[^/@?# ]+(/[^?# ]*)?$')
+                        required:
+                        - apiKeySecretRef
+                        - nameServers
+                        - url
+                        type: object
+                        x-kubernetes-validations:
+                        - message: privateURL must be another server than url
+                          rule: '!has(self.privateURL) || self.privateURL != self.url'
+                    type: object
+                    x-kubernetes-validations:
+                    - message: provider must have exactly one of powerDNS and cloudDNS
+                      rule: has(self.powerDNS) != has(self.cloudDNS)
+                    - message: the provider's kind is immutable
+                      rule: has(self.powerDNS) == has(oldSelf.powerDNS)
+                  ttl:
+                    default: 60
+                    description: TTL is that of every record, in seconds. A deletion
+                      waits as long.
+                    format: int32
+                    maximum: 86400
+                    minimum: 1
+                    type: integer
+                required:
+                - parentRef
+                - provider
+                type: object
               dpuClusterRef:
                 description: DPUClusterRef names the DPUCluster that receives the
                   kubeconfig. No two bridges may share one. Immutable.
@@ -886,6 +1068,16 @@ spec:
             - message: 'etcd is immutable: it cannot be added or removed later'
               rule: (has(self.etcd) && (has(self.etcd.size) || has(self.etcd.restoreSnapshotURL)))
                 == (has(oldSelf.etcd) && (has(oldSelf.etcd.size) || has(oldSelf.etcd.restoreSnapshotURL)))
+            - message: dns cannot be added or removed later, because the API is published
+                under its name
+              rule: has(self.dns) == has(oldSelf.dns)
+            - message: dns is only used when exposeThroughLoadBalancer is true; apply
+                a ClusterDNS of your own, and give its name as nodePortAddress
+              rule: self.exposeThroughLoadBalancer || !has(self.dns)
+            - message: with dns, the API's name is api.CLUSTERNAME.BASEDOMAIN; remove
+                apiHostname
+              rule: '!has(self.dns) || !has(self.apiHostname) || self.apiHostname
+                == ''api.'' + self.clusterName + ''.'' + self.baseDomain'
           status:
             default:
               observedGeneration: -1
