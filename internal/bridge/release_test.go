@@ -122,7 +122,7 @@ func TestANewBridgeAsksOnlyForWhatTheMapLacks(t *testing.T) {
 		"a failure":            {func(s *site) { s.failed("4.22.9", v1alpha1.ReasonRegistryDenied, 0) }, "Create held:RegistryDenied asks os:4.22.9"},
 
 		"a tenant who is refused": {func(s *site) {
-			s.add(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: s.bridge.Namespace, Annotations: map[string]string{v1alpha1.AnnotationAllowedVIPs: "203.0.113.0/24"}}})
+			find[corev1.Namespace](s, s.bridge.Namespace).Annotations = map[string]string{v1alpha1.AnnotationAllowedVIPs: "203.0.113.0/24"}
 		}, "Create held:NotAllowed"},
 
 		"a digest":               {func(s *site) { s.wantRelease(byDigest) }, "Create held:Pending asks ocp-release@digest"},

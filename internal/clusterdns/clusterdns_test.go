@@ -87,7 +87,8 @@ func TestADomainLiesInTheInnermostZone(t *testing.T) {
 func TestWhatIsStoredOnServersKeepsItsForm(t *testing.T) {
 	s := settled(t)
 	s.DNS.Spec.Provider.CloudDNS.Project = "p"
-	assert.Equal(t, []string{"MARK", "ID", "CAND"}, []string{s.MarkRecord(domain).String(), s.WantedZones()[0].ID, s.Candidate(s.Parent.Spec.Zones[1], 0)})
+	assert.Equal(t, []string{`_dpfhcp.prod.east.example.com TXT "dpfhcp-7f57938867a82514b7e4044cfc624ea2 site/prod"`, "dpfhcp-public-f011b52d4d7f", "prod-8233.east.example.com."},
+		[]string{s.MarkRecord(domain).String(), s.WantedZones()[0].ID, s.Candidate(s.Parent.Spec.Zones[1], 0)})
 
 	s.DNS.Spec.ClusterName = strings.Repeat("a", 63)
 	assert.Equal(t, 63, strings.Index(s.Candidate(s.Parent.Spec.Zones[1], 0), "."), "a label has no more")

@@ -40,7 +40,7 @@ func TestABridgePublishesItsAPIByNameAndMovesIt(t *testing.T) {
 	d.ofBridge(nameservers.BINDZone).Apply()
 	d.WaitFalse(v1alpha1.ConditionReady, v1alpha1.ReasonDNSNotReady, d.apiName(), "rejects the key")
 	require.True(t, apierrors.IsNotFound(theLab.Client.Get(d.Ctx, d.ClusterKey(), &hyperv1.HostedCluster{})), "the name must come first")
-	d.Plugin(0, "status", d.Bridge.Name).Says("DNS", "rejects the key")
+	d.Plugin(1, "status", d.Bridge.Name).Says("DNS", "rejects the key")
 	d.Plugin(1, "why", d.Bridge.Name).Says(d.apiName(), "is not known to answer")
 
 	d.Patch(tsig, `{"stringData":{"secret":"`+nameservers.TSIGSecret+`"}}`)
