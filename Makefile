@@ -58,7 +58,7 @@ bench: lab-tools ## Measure speed and memory on the lab
 	go run ./test/bench $(ARGS)
 
 histories: tools ## Record a new set of workflow histories; SET names it (default: the version)
-	RECORD_HISTORIES=$(or $(SET),$(VERSION)) go test -count=1 -timeout 20m ./test/histories
+	LAB_CRDS= RECORD_HISTORIES=$(or $(SET),$(VERSION)) go test -count=1 -timeout 20m ./test/histories
 
 dist: lab-tools ## Build the binaries, plain and for FIPS, the packaged chart and checksums into dist/
 	hack/dist.sh $(VERSION) $(FIPS_MODULE)

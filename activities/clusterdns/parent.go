@@ -64,5 +64,5 @@ func (s *scope) delegate(ctx context.Context) (step.Result, error) {
 	if _, err := s.openZone(ctx, zone); err != nil {
 		return step.Result{}, err
 	}
-	return step.Done("%s is delegated to %s.", clusterdns.Plain(zone.Name), resource.Few(zone.NameServers)), s.writeParent(ctx, s.Delegation())
+	return step.Done("%s is delegated to %s.", clusterdns.Plain(zone.Name), clusterdns.Plain(resource.Few(zone.NameServers))), s.writeParent(ctx, s.Delegation())
 }

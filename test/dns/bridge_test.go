@@ -41,7 +41,7 @@ func TestABridgePublishesItsAPIByNameAndMovesIt(t *testing.T) {
 	d.WaitFalse(v1alpha1.ConditionReady, v1alpha1.ReasonDNSNotReady, d.apiName(), "rejects the key")
 	require.True(t, apierrors.IsNotFound(theLab.Client.Get(d.Ctx, d.ClusterKey(), &hyperv1.HostedCluster{})), "the name must come first")
 	d.Plugin(1, "status", d.Bridge.Name).Says("DNS", "rejects the key")
-	d.Plugin(1, "why", d.Bridge.Name).Says(d.apiName(), "is not known to answer")
+	d.Plugin(1, "why", d.Bridge.Name, "dpu0").Says("DNS DNSLoginRejected", "status domain/"+d.object.Name)
 
 	d.Patch(tsig, `{"stringData":{"secret":"`+nameservers.TSIGSecret+`"}}`)
 	d.WaitReady()

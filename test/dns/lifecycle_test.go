@@ -1,9 +1,9 @@
 package dns
 
 import (
+	"errors"
 	"slices"
 	"testing"
-	"time"
 
 	"github.com/miekg/dns"
 	"github.com/stretchr/testify/assert"
@@ -63,7 +63,11 @@ func TestDeletionUndelegatesAndWaitsOutTheTTLFirst(t *testing.T) {
 	d.requirePublished(kept...)
 	object := d.get()
 	d.Eventually(func() error {
-		return awaitsTimer(d.History("dns/"+d.Namespace+"/names/"+string(object.UID)), 30*time.Minute)
+		// The wait is Temporal's, and holds no worker.
+		if history := d.History("dns/" + d.Namespace + "/names/" + string(object.UID)); history[len(history)-1].GetTimerStartedEventAttributes() == nil {
+			return errors.New("the history does not end in a timer")
+		}
+		return nil
 	})
 
 	d.edit(func(spec *v1alpha1.ClusterDNSSpec) { spec.DeletionPolicy = v1alpha1.DNSDeletionPolicyRetain })

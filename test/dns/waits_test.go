@@ -1,12 +1,8 @@
 package dns
 
 import (
-	"errors"
 	"fmt"
-	"slices"
-	"time"
 
-	historypb "go.temporal.io/api/history/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -35,18 +31,6 @@ func race(all []*domain, places int, reason string) (winners []*domain, loser *d
 		return nil
 	})
 	return winners, loser
-}
-
-// awaitsTimer says that the last timer of a history is a long one.
-func awaitsTimer(history []*historypb.HistoryEvent, over time.Duration) error {
-	for _, event := range slices.Backward(history) {
-		if timer := event.GetTimerStartedEventAttributes(); timer != nil && timer.GetStartToFireTimeout().AsDuration() > over {
-			return nil
-		} else if timer != nil {
-			return fmt.Errorf("the last timer is %s", timer.GetStartToFireTimeout().AsDuration())
-		}
-	}
-	return errors.New("there is no timer")
 }
 
 func hasEvent(d *domain, eventType, reason string) error {
