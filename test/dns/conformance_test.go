@@ -88,7 +88,7 @@ func TestEveryParentConforms(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, err := server.Existing(t.Context(), "absent."+parents[name]+".")
-			requireReason(t, err, v1alpha1.ReasonParentZoneNotFound)
+			_ = requireReason(t, err, v1alpha1.ReasonParentZoneNotFound)
 			zone, err := server.Existing(t.Context(), parents[name]+".")
 			require.NoError(t, err)
 			assert.Len(t, zone.NameServers, 1)
@@ -120,7 +120,7 @@ func TestEveryProviderOfZonesConforms(t *testing.T) {
 			rival := zone
 			rival.Owner = "dpfhcp-2"
 			_, err = server.Create(ctx, rival)
-			requireReason(t, err, v1alpha1.ReasonProgressing)
+			_ = requireReason(t, err, v1alpha1.ReasonProgressing)
 			require.Equal(t, zone.Owner, find().Owner)
 
 			conformRecords(t, server, *made)
