@@ -9,14 +9,14 @@ import (
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/resource"
 )
 
-// configureDNS waits only for the API's record, and only where that is new: in Cloud DNS the zones wait for the cluster.
+// configureDNS waits only for the API's record, and only where that is new to the bridge: in Cloud DNS the zones wait for the cluster.
 func (s *scope) configureDNS(ctx context.Context) (step.Result, error) {
 	for _, want := range s.build.DNS() {
 		names, err := resource.Read(ctx, s.Client, want.Object)
 		if err == nil {
 			names, err = s.apply(ctx, want, names)
 		}
-		if err == nil && (s.state.HostedClusterUID == "" || s.state.LastGoodVIP != "") {
+		if err == nil && (s.state.HostedClusterUID == "" || s.state.LastGoodVIP != "" || s.Call.Operation == v1alpha1.OperationAdopt) {
 			err = bridge.CheckAPIRecord(names.(*v1alpha1.ClusterDNS), s.state.VIP).Err()
 		}
 		if err != nil {

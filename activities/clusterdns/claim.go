@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -17,7 +18,7 @@ import (
 const candidates = 8
 
 func (s *scope) validate(context.Context) (step.Result, error) {
-	return step.Done("The namespace may use the parent, and the Secrets can be read."), s.Validate().Err()
+	return step.Done("The namespace may use the parent, and its Secret can be read."), s.Validate().Err()
 }
 
 func (s *scope) claimDomain(ctx context.Context) (step.Result, error) {
@@ -48,8 +49,18 @@ func (s *scope) claimDomain(ctx context.Context) (step.Result, error) {
 	return step.Done("The domain is %s.", clusterdns.Plain(s.State.Domain)), s.save(ctx)
 }
 
-// choose takes a default domain in the first zone that has room.
+// choose takes the default domain that a predecessor has left, or else one in the first zone that has room.
 func (s *scope) choose(ctx context.Context) error {
+	for _, zone := range s.Parent.Spec.Zones[1:] {
+		domain := s.Candidate(zone, 0)
+		_, name, _ := strings.Cut(domain, ".")
+		parent, err := s.readParent(ctx, name, domain)
+		if s.Marked(domain, parent.have) {
+			return s.take(ctx, domain)
+		} else if err != nil && reasonOf(err) != v1alpha1.ReasonParentZoneNotFound {
+			return err
+		}
+	}
 	for _, zone := range s.Parent.Spec.Zones {
 		err := s.take(ctx, s.Candidate(zone, 0))
 		for n := 1; n < candidates && (reasonOf(err) == v1alpha1.ReasonDomainInUse || reasonOf(err) == v1alpha1.ReasonNameTaken); n++ {
@@ -77,19 +88,18 @@ func (s *scope) take(ctx context.Context, domain string) error {
 	if claim.Holder != "" {
 		return clusterdns.InUse(claim)
 	}
-	// A domain that is in use already keeps its place, whatever has become of the limit.
-	counted := zone.MaxClusters != nil && s.State.Domain == "" && (!claim.Held || s.TookItself(claim.Lease))
-	if !claim.Held {
-		if room, err := s.HasRoom(ctx, s.Cache, zone); counted && !room {
-			if room, err = s.HasRoom(ctx, s.Client, zone); !room {
-				return cmp.Or(err, error(s.Full()))
-			}
-		} else if err != nil {
+	counted := false
+	if !claim.Held || s.State.Domain == "" {
+		parent, err := s.readParent(ctx, string(zone.Name), domain)
+		if err = cmp.Or(err, resource.Join(clusterdns.Hidden(domain, parent.have), s.Owns(domain, parent.have, claim.Held)).Err()); err != nil {
 			return err
 		}
-		parent, err := s.readParent(ctx, string(zone.Name), domain)
-		if err = cmp.Or(err, resource.Join(clusterdns.Hidden(domain, parent.have), s.Owns(domain, parent.have, false)).Err()); err != nil {
-			return err
+		// A domain that is in use already keeps its place, whatever has become of the limit.
+		counted = zone.MaxClusters != nil && !s.Marked(domain, parent.have)
+	}
+	if counted && !claim.Held {
+		if room, err := s.HasRoom(ctx, s.Client, zone); !room || err != nil {
+			return cmp.Or(err, error(s.Full()))
 		}
 	}
 	if counted {

@@ -13,10 +13,11 @@ import (
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/resource"
 )
 
-// leaveParent is ownParent for a deletion. ours is false if the zone is gone, or the records are another's.
+// leaveParent is ownParent for a deletion. ours is false if the records are another's, or the zone is gone.
+// A server may deny a zone for a while, so that counts only once the parent has dropped it too.
 func (s *scope) leaveParent(ctx context.Context) (p parent, ours bool, _ error) {
 	p, foreign, err := s.ownParent(ctx)
-	if reasonOf(err) == v1alpha1.ReasonParentZoneNotFound {
+	if reasonOf(err) == v1alpha1.ReasonParentZoneNotFound && !s.Offers(s.State.ParentZone) {
 		s.Event(corev1.EventTypeWarning, v1alpha1.ReasonParentZoneNotFound, "The parent's server has no zone %s, so no record was removed there.", clusterdns.Plain(s.State.ParentZone))
 		return p, false, nil
 	}

@@ -1,6 +1,7 @@
 package clusterdns
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -21,6 +22,8 @@ const (
 	reportTime = 10 * time.Second
 	// refusedPause is how soon a server that refused is asked again, since no watch tells when it is mended.
 	refusedPause = 5 * time.Minute
+	// lateness is how long a server is given to carry out a write that it did not answer.
+	lateness = 30 * time.Second
 )
 
 type sets = []dnsprovider.RecordSet
@@ -32,6 +35,8 @@ type scope struct {
 	settings *Settings
 	// looking makes a step give errDiffers where it would write.
 	looking bool
+	// unanswered says that a write got no answer.
+	unanswered bool
 }
 
 type action func(*scope, context.Context) (step.Result, error)
@@ -55,7 +60,7 @@ func (c *Settings) begin(ctx context.Context, r *run, from client.Reader) (*scop
 func (c *Settings) syncing(at stage, do action) stepFunc {
 	return func(ctx context.Context, r *run) (step.Result, error) {
 		s, err := c.begin(ctx, r, reader(r))
-		if err == nil && s.Validate() != nil {
+		if err == nil && cmp.Or(s.Validate(), s.CheckZonesSecret()) != nil {
 			s, err = c.begin(ctx, r, r.Client)
 		}
 		if err != nil {
@@ -71,10 +76,13 @@ func (c *Settings) syncing(at stage, do action) stepFunc {
 		if !held {
 			return result, err
 		}
-		if unconfirmed := s.showHeld(ctx, at, problem); unconfirmed {
-			return step.Held(problem).After(step.PollAfter(s.Began())), nil
+		if s.unanswered {
+			s.State.UnansweredAt = time.Now()
+			if err := s.save(ctx); err != nil {
+				return step.Result{}, err
+			}
 		}
-		return s.held(problem), nil
+		return s.heldAt(ctx, at, problem), nil
 	}
 }
 
@@ -86,6 +94,9 @@ func (c *Settings) deleting(do action) stepFunc {
 			return step.Result{}, err
 		} else if s.Retains() || s.State.Domain == "" {
 			return step.Superseded(), nil
+		}
+		if left := time.Until(s.State.UnansweredAt.Add(lateness)); left > 0 {
+			return step.Waiting(v1alpha1.ReasonDeleting, "Waiting out a write that a DNS server did not answer, and may yet carry out.").After(left), nil
 		}
 		result, err := s.bounded(ctx, do)
 		problem, held := errors.AsType[*resource.Problem](err)
@@ -146,7 +157,8 @@ func (s *scope) write(what string, do func() error) error {
 		return errDiffers
 	}
 	err := do()
-	if problem, _ := errors.AsType[*resource.Problem](err); err != nil && (problem == nil || problem.Reason != v1alpha1.ReasonProgressing) {
+	if err != nil && reasonOf(err) != v1alpha1.ReasonProgressing {
+		s.unanswered = s.unanswered || reasonOf(err) == v1alpha1.ReasonDNSUnreachable
 		return err
 	}
 	if s.Call.Operation == v1alpha1.OperationRepair {

@@ -49,18 +49,23 @@ func (s *scope) ask(ctx context.Context, before stage) (found answers) {
 	return found
 }
 
-// showHeld gives each part its condition, for a step that a problem holds. It says whether an answer is still awaited.
-func (s *scope) showHeld(ctx context.Context, at stage, problem *resource.Problem) (unconfirmed bool) {
+// heldAt gives each part its condition, for a step that a problem holds. However long that lasts, the API's record is kept in repair.
+func (s *scope) heldAt(ctx context.Context, at stage, problem *resource.Problem) step.Result {
 	var found answers
 	switch {
 	case at == stageAnswers:
 		// The step has shown what it found.
-		return false
+		return s.held(problem)
 	case at > stageAPI:
 		found = s.ask(ctx, at)
 	}
-	s.show(at, problem, found)
-	return cmp.Or(found.api, found.records) != nil
+	if found.api != nil && errors.Is(s.look(ctx, (*scope).publishAPIRecord), errDiffers) {
+		return step.Superseded()
+	}
+	if s.show(at, problem, found); cmp.Or(found.api, found.records) != nil {
+		return step.Held(problem).After(step.PollAfter(s.Began()))
+	}
+	return s.held(problem)
 }
 
 func (s *scope) show(at stage, problem *resource.Problem, found answers) {
@@ -104,10 +109,14 @@ func (s *scope) verify(ctx context.Context) (step.Result, error) {
 
 // compare goes through the steps that write, without writing.
 func (s *scope) compare(ctx context.Context) error {
+	return s.look(ctx, (*scope).publishAPIRecord, (*scope).createZones, (*scope).writeRecords, (*scope).delegate)
+}
+
+func (s *scope) look(ctx context.Context, steps ...action) error {
 	s.looking = true
 	defer func() { s.looking = false }()
-	for _, look := range []action{(*scope).publishAPIRecord, (*scope).createZones, (*scope).writeRecords, (*scope).delegate} {
-		if _, err := look(s, ctx); err != nil {
+	for _, do := range steps {
+		if _, err := do(s, ctx); err != nil {
 			return err
 		}
 	}

@@ -29,7 +29,7 @@ func (s *scope) findZone(ctx context.Context, entry *clusterdns.ZoneState) (z zo
 }
 
 func (s *scope) ours(z zone) bool {
-	return z.found != nil && z.found.Owner == s.Mark() && z.found.Name == z.Name
+	return z.found != nil && z.found.Owner == s.Zone(z.ZoneState).Owner && z.found.Name == z.Name
 }
 
 // openZone is for the steps after CreateZones. If the zone is not as that left it, the operation starts over.
@@ -148,7 +148,7 @@ func (s *scope) writeZone(ctx context.Context, entry *clusterdns.ZoneState) erro
 		names = append(names, set.Name)
 	}
 	have, err := read(ctx, z.server, *z.found, slices.Compact(names)...)
-	if err = cmp.Or(err, clusterdns.CheckRecords(entry, have, wanted).Err()); err != nil {
+	if err = cmp.Or(err, s.CheckRecords(entry, have, wanted).Err()); err != nil {
 		return err
 	}
 

@@ -207,7 +207,7 @@ func (s *scope) rejection(try host.Try) error {
 	}
 	problem.Message += "tried again at " + from.UTC().Format(time.RFC3339) + ", or as soon as the host's Secret changes."
 	// Healthy BMCs refuse a good login now and then.
-	problem.Transient = refusals.Count == 1 && s.State.Reboot.Rejections < 2
+	problem.Transient = (refusals.Worked == try.Version || s.State.Reboot.InFlight()) && refusals.Count == 1 && s.State.Reboot.Rejections < 2
 	_ = s.show(try, problem)
 	return pausedLogin{problem, from}
 }

@@ -16,10 +16,8 @@ import (
 const (
 	claimKind = "domain"
 	// labelZone, on a claim, identifies the parent's zone, so that its clusters can be counted.
-	labelZone = "dpfhcp.io/parent-zone"
-	// annotationTaker, on a claim, is the UID of the resource that took it.
-	annotationTaker = "dpfhcp.io/taken-by"
-	suffixLength    = 4
+	labelZone    = "dpfhcp.io/parent-zone"
+	suffixLength = 4
 )
 
 // Owner is a ClusterDNS as the holder of its claim, which is the only object that it has in Kubernetes.
@@ -38,7 +36,7 @@ func (s *Snapshot) Claims(zone string) resource.Claims {
 	labels := owner.Labels()
 	labels[labelZone] = resource.Digest(zone)
 	return resource.Claims{
-		Namespace: s.own, Owner: owner, Labels: labels, Annotations: map[string]string{annotationTaker: string(s.DNS.UID)}, Holds: owner.Owns,
+		Namespace: s.own, Owner: owner, Labels: labels, Holds: owner.Owns,
 		Holder: func(ctx context.Context, reader client.Reader, lease *coordinationv1.Lease) (string, error) {
 			key, _ := Noun.OwnerOf(lease)
 			holder, err := resource.Get[v1alpha1.ClusterDNS](ctx, reader, key)
@@ -51,11 +49,6 @@ func (s *Snapshot) Claims(zone string) resource.Claims {
 			return resource.Describe(holder), nil
 		},
 	}
-}
-
-// TookItself says that a claim is this incarnation's, and not one that a predecessor left.
-func (s *Snapshot) TookItself(lease client.Object) bool {
-	return lease.GetAnnotations()[annotationTaker] == string(s.DNS.UID)
 }
 
 // HeldDomain gives the domain whose claim the resource holds, or "".

@@ -150,6 +150,15 @@ func TestChangesReachWhatIsWantedAndTouchNothingElse(t *testing.T) {
 	}
 }
 
+func TestAStoredDomainMustBeANameInItsOneSpelling(t *testing.T) {
+	for name, want := range map[string]bool{
+		domain: true, "": true, "PROD.east.example.com.": false, "prod.east.example.com": false, "prod.example.org.": false,
+		"a 1 IN A 192.0.2.1 ;.east.example.com.": false, `\112rod.east.example.com.`: false,
+	} {
+		assert.Equal(t, want, (&State{Domain: name, ParentZone: "east.example.com."}).wellFormed(), name)
+	}
+}
+
 func TestAZoneAtAFormerServerIsNamedAndNeverDeleted(t *testing.T) {
 	var state State
 	state.Record([]ZoneState{{Role: Public, ID: "in", Place: "old"}})

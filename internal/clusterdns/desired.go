@@ -90,6 +90,10 @@ func (s *Snapshot) Wants(role Role) bool {
 // Zone is a zone as it should be.
 func (s *Snapshot) Zone(entry *ZoneState) dnsprovider.Zone {
 	zone := dnsprovider.Zone{ID: entry.ID, Name: entry.Name, Private: entry.Role != Public, Owner: s.Mark(), TTL: s.ttl()}
+	if zone.Private {
+		// If both URLs lead to one server, the public zone must not pass for its private twin.
+		zone.Owner += "p"
+	}
 	if server := s.DNS.Spec.Provider.PowerDNS; server != nil {
 		for _, name := range server.NameServers {
 			zone.NameServers = append(zone.NameServers, absolute(name))

@@ -31,7 +31,7 @@ func (s *Snapshot) Plan() (v1alpha1.OperationType, time.Duration) {
 		return v1alpha1.OperationDelete, 0
 	case s.State.Synced == "":
 		return v1alpha1.OperationCreate, 0
-	case s.State.Synced != s.Goal() || s.Validate() != nil:
+	case s.State.Synced != s.Goal() || s.Validate() != nil || s.CheckZonesSecret() != nil:
 		return v1alpha1.OperationUpdate, 0
 	case s.State.Drifted:
 		return v1alpha1.OperationRepair, 0

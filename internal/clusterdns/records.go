@@ -26,14 +26,20 @@ func Changes(have, wanted sets) (remove, add sets) {
 	return remove, add
 }
 
+// Marked says that a domain has this resource's mark.
+func (s *Snapshot) Marked(domain string, have sets) bool {
+	there, _ := dnsprovider.Pick(have, NamesOf(domain).Mark, dnsprovider.TXT)
+	return slices.ContainsFunc(there.Values, func(value string) bool { return strings.HasPrefix(value, `"`+s.Mark()+" ") })
+}
+
 // Owns says whether the records of a domain in its parent's zone are this resource's, or absent.
 // claimed says that it has held the claim since they were, which makes up for a mark that was deleted.
 func (s *Snapshot) Owns(domain string, have sets, claimed bool) *resource.Problem {
+	if s.Marked(domain, have) {
+		return nil
+	}
 	names, ours := NamesOf(domain), s.MarkRecord(domain)
 	if there, marked := dnsprovider.Pick(have, names.Mark, dnsprovider.TXT); marked {
-		if slices.ContainsFunc(there.Values, func(value string) bool { return strings.HasPrefix(value, `"`+s.Mark()+" ") }) {
-			return nil
-		}
 		return resource.Blocked(v1alpha1.ReasonDomainInUse, "The domain %s is another's, as the record %s says, and is left alone. Use another domain, or have its owner's records and zones removed.", Plain(domain), there)
 	}
 	for _, there := range have {
@@ -58,7 +64,7 @@ func Hidden(domain string, have sets) *resource.Problem {
 }
 
 // CheckRecords tells of another's record, in one of the cluster's zones, that stands where a wanted one should.
-func CheckRecords(zone *ZoneState, have, wanted sets) *resource.Problem {
+func (s *Snapshot) CheckRecords(zone *ZoneState, have, wanted sets) *resource.Problem {
 	for _, want := range wanted {
 		for _, there := range have {
 			if there.Name != want.Name || len(want.Values) == 0 {
@@ -66,7 +72,9 @@ func CheckRecords(zone *ZoneState, have, wanted sets) *resource.Problem {
 			}
 			// A CNAME shares its name with nothing, but for DNSSEC's own records.
 			excludes := (there.Type == dnsprovider.CNAME) != (want.Type == dnsprovider.CNAME) && there.Type != "RRSIG" && there.Type != "NSEC"
-			theirs := there.Type == want.Type && isWildcard(zone, want) && !slices.Contains(zone.Wildcards, want.Type) && !slices.Equal(there.Values, want.Values)
+			// Only a resource that is applied anew has forgotten which wildcards it wrote.
+			forgotten := s.State.Synced == "" && slices.Equal(there.Values, want.Values)
+			theirs := there.Type == want.Type && isWildcard(zone, want) && !slices.Contains(zone.Wildcards, want.Type) && !forgotten
 			if excludes || theirs {
 				return foreign(there)
 			}

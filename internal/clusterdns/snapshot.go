@@ -45,8 +45,8 @@ func LoadAsTenant(ctx context.Context, reader client.Reader, own string, object 
 	if err != nil {
 		return nil, err
 	}
-	if wanted := object.Spec.Domain; wanted != "" && state.Domain != absolute(wanted) {
-		// It came with the manifest of another domain.
+	if wanted := object.Spec.Domain; wanted != "" && state.Domain != absolute(wanted) || !state.wellFormed() {
+		// It came with the manifest of another domain, or was edited.
 		state = State{Installation: state.Installation}
 	}
 	s := &Snapshot{DNS: object, State: state, Now: time.Now(), own: own}

@@ -5,7 +5,10 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/resource"
 )
@@ -29,10 +32,22 @@ type State struct {
 	Synced    string    `json:"synced,omitempty"`
 	CheckedAt time.Time `json:"checkedAt,omitzero"`
 	Drifted   bool      `json:"drifted,omitempty"`
+	// UnansweredAt is when a write last got no answer. It may yet land.
+	UnansweredAt time.Time `json:"unansweredAt,omitzero"`
 
 	// DelegationTTL is that of the NS records that a deletion has removed. Resolvers may have them until CachedUntil.
 	DelegationTTL uint32    `json:"delegationTTL,omitempty"`
 	CachedUntil   time.Time `json:"cachedUntil,omitzero"`
+}
+
+// wellFormed keeps a second spelling of a name, or text that is no name, from the claims and the servers.
+func (s *State) wellFormed() bool {
+	for _, name := range []string{s.Domain, s.ParentZone} {
+		if s.Domain != "" && (!strings.HasSuffix(name, ".") || len(validation.IsDNS1123Subdomain(Plain(name))) > 0) {
+			return false
+		}
+	}
+	return s.Domain == "" || strings.HasSuffix(s.Domain, "."+s.ParentZone)
 }
 
 // Role says which of a cluster's zones one is.
@@ -93,7 +108,7 @@ func (s *State) Intend(zone *ZoneState) {
 	zone.MayExist, zone.Former, zone.NameServers = true, "", nil
 }
 
-// mark fits in a PowerDNS account and a Google label, and is too long for anyone to find a name with the same.
+// mark fits in a PowerDNS account and a Google label, with a letter to spare, and is too long for anyone to find a name with the same.
 func mark(installation string, key resource.Key) string {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%s %s", key, installation))
 	return fmt.Sprintf("dpfhcp-%x", sum[:16])

@@ -15,7 +15,15 @@ import (
 // maxDomain leaves room for the longest name under it. It counts the final dot.
 const maxDomain = 254 - len("_acme-challenge.apps.in.")
 
-// Validate tells of all that is wrong with the inputs, or gives nil.
+// CheckZonesSecret is no part of Validate, because the API's record must be written without it.
+func (s *Snapshot) CheckZonesSecret() (problem *resource.Problem) {
+	if spec := s.DNS.Spec.Provider.PowerDNS; spec != nil {
+		_, problem = s.PowerDNS(string(spec.URL))
+	}
+	return problem
+}
+
+// Validate tells of what is wrong with the parent and the domain, or gives nil.
 func (s *Snapshot) Validate() *resource.Problem {
 	var problems []*resource.Problem
 	if _, unusable := s.ParentProvider(); s.whole || s.Parent == nil {
@@ -32,8 +40,6 @@ func (s *Snapshot) Validate() *resource.Problem {
 		}
 	}
 	if spec := s.DNS.Spec.Provider.PowerDNS; spec != nil {
-		_, unusable := s.PowerDNS(string(spec.URL))
-		problems = append(problems, unusable)
 		for _, server := range spec.NameServers {
 			if domain := s.Domain(); domain != "" && strings.HasSuffix("."+absolute(server), ".in."+domain) {
 				problems = append(problems, resource.Blocked(v1alpha1.ReasonDomainInvalid, "The name server %s lies in the zone that it is to serve, so nobody could find it. Give it a name outside.", server))
@@ -62,6 +68,11 @@ func (s *Snapshot) Domain() string {
 		return absolute(s.DNS.Spec.Domain)
 	}
 	return s.State.Domain
+}
+
+// Offers says that the parent lists a zone.
+func (s *Snapshot) Offers(zone string) bool {
+	return slices.ContainsFunc(s.Parent.Spec.Zones, func(offered v1alpha1.ParentZone) bool { return absolute(offered.Name) == zone })
 }
 
 // ZoneOf gives the innermost of the parent's zones that a domain lies in, with its name in full.

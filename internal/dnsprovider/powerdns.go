@@ -63,7 +63,8 @@ func (p PowerDNS) Existing(ctx context.Context, name string) (Zone, error) {
 func (p PowerDNS) Find(ctx context.Context, zone Zone) (*Zone, error) {
 	found, sets, err := p.get(ctx, zone, zone.Name)
 	if errors.Is(err, errNoZone) {
-		return nil, nil
+		// Whatever stands in front of the server says 404 too, when it has no route there.
+		return nil, p.noAPI(p.call(ctx, http.MethodGet, "?zone="+url.QueryEscape(zone.Name), nil, &[]powerZone{}))
 	} else if err != nil {
 		return nil, err
 	}
@@ -113,10 +114,14 @@ func (p PowerDNS) Create(ctx context.Context, zone Zone) (*Zone, error) {
 	err := p.call(ctx, http.MethodPost, "", powerZone{Name: zone.Name, Kind: "Master", Account: zone.Owner, Sets: []powerSet{
 		toPower(NewSet(zone.Name, "SOA", zone.TTL, soa), ""), toPower(NewSet(zone.Name, NS, zone.TTL, zone.NameServers...), ""),
 	}}, nil)
+	return &zone, p.noAPI(err)
+}
+
+func (p PowerDNS) noAPI(err error) error {
 	if errors.Is(err, errNoZone) {
-		return nil, resource.Blocked(v1alpha1.ReasonDNSRefused, "%s has no API there. Give the URL without /api/v1, and set api=yes on the server.", p)
+		return resource.Blocked(v1alpha1.ReasonDNSRefused, "%s has no API there. Give the URL without /api/v1, and set api=yes on the server.", p)
 	}
-	return &zone, err
+	return err
 }
 
 // Configure sets the zone's own NS records.

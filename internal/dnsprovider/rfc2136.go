@@ -56,6 +56,9 @@ func (r RFC2136) Existing(ctx context.Context, name string) (Zone, error) {
 	if err != nil {
 		return Zone{}, err
 	}
+	if reply.Rcode == dns.RcodeServerFailure {
+		return Zone{}, r.refused(Zone{Name: name}, reply.Rcode)
+	}
 	apex, found := Pick(setsOf(reply.Answer), name, NS)
 	if !found || !reply.Authoritative {
 		return Zone{}, noParentZone(r.String(), name)

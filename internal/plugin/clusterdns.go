@@ -96,7 +96,7 @@ func (p *planner) planDNS(ctx context.Context, names *v1alpha1.ClusterDNS, write
 	} else if err != nil {
 		return nil, err
 	}
-	if problem := s.Validate(); problem != nil {
+	if problem := resource.Join(s.Validate(), s.CheckZonesSecret()); problem != nil {
 		return []view.Line{problemLine(problem)}, nil
 	}
 	domain := s.Domain()

@@ -3,6 +3,7 @@ package dns
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/miekg/dns"
@@ -89,6 +90,55 @@ func TestADeletionWithoutCredentialsNamesRetain(t *testing.T) {
 	d.waitHeld(v1alpha1.ReasonSecretNotFound, "powerdns", "set deletionPolicy to Retain")
 	_, secret := servers.NewSettings(d.Namespace, "")
 	d.Create(secret)
+}
+
+func TestTheAPIsRecordIsKeptWithoutTheClustersKey(t *testing.T) {
+	t.Parallel()
+	d := newDomain(t, "bind").up()
+	api := "api." + d.name()
+	d.Remove(d.secret)
+	d.edit(func(spec *v1alpha1.ClusterDNSSpec) { spec.APIAddresses = []v1alpha1.IPAddress{"192.0.2.11"} })
+	assert.Equal(t, []string{"192.0.2.11"}, d.waitHeld(v1alpha1.ReasonSecretNotFound).Status.APIAddresses)
+
+	require.NoError(t, servers.Update(d.Ctx, nameservers.BINDZone, []string{api + ". A 0.0.0.0"}, nil))
+	d.retry()
+	d.waitPublished(replaced(usual, "192.0.2.10", "192.0.2.11")...)
+	_, secret := servers.NewSettings(d.Namespace, "")
+	d.Create(secret)
+}
+
+func TestADeletionDoesNotTakeAWrongAnswerForAbsence(t *testing.T) {
+	t.Parallel()
+	d := newDomain(t, "")
+	parent, key := servers.NewPowerParent(d.Namespace)
+	d.Create(parent, key)
+	d.object.Spec.ParentRef.Name = parent.Name
+	d.up()
+	// This server has the parent's key, and not its zone.
+	d.Patch(key, `{"stringData":{"apiKey":"`+nameservers.ClusterKey+`"}}`)
+	d.Patch(parent, `{"spec":{"provider":{"powerDNS":{"url":"`+servers.Private.URL+`"}}}}`)
+	d.edit(func(spec *v1alpha1.ClusterDNSSpec) { spec.Provider.PowerDNS.URL += "/no-such-route" })
+	d.Remove(d.object)
+	d.waitHeld(v1alpha1.ReasonParentZoneNotFound, "Retain")
+	d.requirePublished(usual...)
+
+	d.Patch(key, `{"stringData":{"apiKey":"`+nameservers.ParentKey+`"}}`)
+	d.Patch(parent, `{"spec":{"provider":{"powerDNS":{"url":"`+servers.Parent.URL+`"}}}}`)
+	d.waitHeld(v1alpha1.ReasonDNSRefused, "has no API there", "Retain")
+	d.edit(func(spec *v1alpha1.ClusterDNSSpec) { spec.Provider.PowerDNS.URL = v1alpha1.APIURL(servers.Public.URL) })
+}
+
+func TestAZoneThatLandsLateIsDeleted(t *testing.T) {
+	t.Parallel()
+	d := newDomain(t, "bind")
+	d.object.Spec.Provider.PowerDNS.URL = v1alpha1.APIURL(frontPowerDNS(t, servers.Public, func(func()) {}))
+	name := d.apply().waitHeld(v1alpha1.ReasonDNSUnreachable, "502").Status.Domain
+	mark, err := nameservers.Ask(d.Ctx, servers.Address(nameservers.Root), "_dpfhcp."+name, dns.TypeTXT)
+	require.NoError(t, err)
+	d.Remove(d.object)
+	d.waitHeld(v1alpha1.ReasonDeleting, "may yet carry out")
+	require.NoError(t, servers.Public.CreateZone(d.Ctx, "in."+name, strings.Fields(mark[0][1:])[0]))
+	d.edit(func(spec *v1alpha1.ClusterDNSSpec) { spec.Provider.PowerDNS.URL = v1alpha1.APIURL(servers.Public.URL) })
 }
 
 func TestAMissingParentAndAForeignDomainAreNamed(t *testing.T) {

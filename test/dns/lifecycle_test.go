@@ -136,6 +136,12 @@ func TestEachZoneIsFilledBeforeTheNext(t *testing.T) {
 	}
 	loser.requirePublished()
 
-	winners[0].Remove(winners[0].object)
+	// One that is applied again gets its domain back, though its zone has filled and the first has room.
+	again, name := winners[0], winners[0].name()
+	again.edit(func(spec *v1alpha1.ClusterDNSSpec) { spec.DeletionPolicy = v1alpha1.DNSDeletionPolicyRetain })
+	again.Remove(again.object)
+	again.WaitDeleted(again.object)
 	loser.waitReady()
+	first.Patch(parent, `{"spec":{"zones":[{"name":"east-1.example.com"},{"name":"east-2.example.com","maxClusters":2}]}}`)
+	assert.Equal(t, name, again.up().name())
 }

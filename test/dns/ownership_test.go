@@ -1,6 +1,8 @@
 package dns
 
 import (
+	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -61,6 +63,10 @@ func TestAWildcardOfAnIngressOperatorIsLeft(t *testing.T) {
 	d.waitHeld(v1alpha1.ReasonNameTaken, "*.apps."+zone+" A 203.0.113.7")
 	d.edit(func(spec *v1alpha1.ClusterDNSSpec) { spec.IngressAddresses = nil })
 	d.waitReady()
+	d.edit(func(spec *v1alpha1.ClusterDNSSpec) { spec.IngressAddresses = []v1alpha1.IPAddress{"203.0.113.7"} })
+	d.waitHeld(v1alpha1.ReasonNameTaken)
+	d.edit(func(spec *v1alpha1.ClusterDNSSpec) { spec.IngressAddresses = nil })
+	d.waitReady()
 	d.requirePublished(theirs...)
 }
 
@@ -80,17 +86,32 @@ func TestOfTwoThatWantOneDomainOneWins(t *testing.T) {
 }
 
 // The stored state is its author's to edit, so it must open nothing.
-func TestACopiedStateGivesNoRightToADomain(t *testing.T) {
+func TestAnEditedStateGivesNoRightToADomain(t *testing.T) {
 	t.Parallel()
-	owner := newDomain(t, "bind").up()
-	other := newDomain(t, "bind")
-	copied := owner.Backup(owner.get())
-	copied.SetNamespace(other.Namespace)
-	other.Create(copied)
-	require.NotEqual(t, owner.name(), other.waitReady().Status.Domain)
-	other.Remove(other.object)
-	other.WaitDeleted(other.object)
-	owner.requirePublished(usual...)
+	owner := newDomain(t, "powerdns").up()
+	for domain, ends := range map[string]string{owner.name(): v1alpha1.ReasonDomainInUse, strings.ToUpper(owner.name()[:4]) + owner.name()[4:]: v1alpha1.ReasonAsExpected} {
+		other := newDomain(t, "powerdns")
+		other.object.Annotations = map[string]string{v1alpha1.AnnotationApplied: fmt.Sprintf(
+			`{"format":1,"of":"%s/names","record":{"domain":"%s.","parentZone":"%s."}}`, other.Namespace, domain, nameservers.PowerZone)}
+		other.apply().wait(v1alpha1.ConditionReady, map[bool]metav1.ConditionStatus{true: "True", false: "False"}[ends == v1alpha1.ReasonAsExpected], ends)
+		other.Remove(other.object)
+		other.WaitDeleted(other.object)
+		owner.requirePublished(usual...)
+	}
+}
+
+func TestOneServerUnderTwoURLsKeepsItsPublicZone(t *testing.T) {
+	t.Parallel()
+	d := newDomain(t, "bind").up()
+	zone := "in." + d.name()
+	require.NoError(t, servers.Public.Set(d.Ctx, zone, "shop."+zone, "A", "203.0.113.7"))
+	d.edit(func(spec *v1alpha1.ClusterDNSSpec) {
+		spec.Provider.PowerDNS.PrivateURL = spec.Provider.PowerDNS.URL + "/"
+	})
+	d.waitHeld(v1alpha1.ReasonNameTaken, zone)
+	d.edit(func(spec *v1alpha1.ClusterDNSSpec) { spec.Provider.PowerDNS.PrivateURL = "" })
+	d.waitReady()
+	d.requirePublished(append(slices.Clone(usual), "public: shop.in.D A 203.0.113.7")...)
 }
 
 func TestOnlySelectedNamespacesMayUseAParent(t *testing.T) {

@@ -110,7 +110,7 @@ func TestOneCommitForTwentyRacksStopsAtItsCanary(t *testing.T) {
 	policy.WaitWaves("Failed 0/0/0/1/0", "Waiting 4/0/0/0/0", "Waiting 15/0/0/0/0")
 	f.Plugin(1, "status", "policy/"+policy.Object.Name).Says("Wave canary", "the release is corrupt", "0 of 15 bridges up to date", "kubectl dpfhcp retry policy/"+policy.Object.Name)
 	racks[1].WaitFalse(v1alpha1.ConditionReady, v1alpha1.ReasonWaitingForWave, v1alpha1.ReasonRolloutStopped)
-	racks[1].Plugin(1, "status", "rack1").Says(v1alpha1.ReasonWaitingForWave, "early of policy/"+policy.Object.Name)
+	racks[1].Plugin(1, "status", "rack1").Says("is in wave early", "early of policy/"+policy.Object.Name)
 	f.Plugin(0, "plan", "--delete", "policy/"+policy.Object.Name).Says("holds the change of 19 bridges")
 
 	// That it recovers is not enough. Nothing else has moved.

@@ -59,7 +59,7 @@ func (l *Lab) newServer(name, tool string, args []string, env ...string) (*Proce
 	}
 	env = append(env, "GOGC=400")
 	if !l.options.WithoutMemoryLimit {
-		env = append(env, "GOMEMLIMIT=1500MiB")
+		env = append(env, "GOMEMLIMIT=3GiB")
 	}
 	return l.NewProcess(name, path, args, env), nil
 }

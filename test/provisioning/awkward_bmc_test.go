@@ -57,6 +57,8 @@ func TestOnWaitsForNoCleanRead(t *testing.T) {
 
 func TestAHostThatWasNeverSeenOffIsSwitchedOnAndDPFIsNotTold(t *testing.T) {
 	h := newHost(t, 1)
+	// With a lag, a read just after the On would still show the host off.
+	h.server.Set(func(b *redfish.Behavior) { b.Lag = 0 })
 	h.refuse(http.StatusInternalServerError, func(call string) bool { return call == redfish.Read && !h.server.Stats().Powered })
 	now := h.apply().waitStalled(v1alpha1.ReasonManualRebootNeeded, "not known to have been off", v1alpha1.AnnotationRebooted)
 	h.requireCycles(1)

@@ -25,9 +25,8 @@ func TestWhatKeepsDPFFromADPUIsNamedInTurn(t *testing.T) {
 	serial := h.server.Serials[1]
 	requireHeld := func(fragments ...string) {
 		t.Helper()
-		h.waitPhases(provisioner.NodeEffect, provisioner.NodeEffect)
 		assert.Nil(t, h.waitStalled(v1alpha1.ReasonDPUDeviceNotReady, fragments...).Status.DisruptedSince)
-		assert.Equal(t, "true", h.dpf(0).Hold.GetAnnotations()[provisioner.HoldAnnotation])
+		assert.Nil(t, h.dpf(0).DPU, "not even the sound card is begun")
 	}
 	h.object.Spec.DPUs[1].SerialNumber = serial + "TYPO"
 	dc.DPF.Set(serial+"TYPO", func(b *provisioner.Behavior) { b.SilentBMC = true })

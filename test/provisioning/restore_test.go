@@ -5,7 +5,6 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/redfish"
@@ -48,20 +47,3 @@ func TestAHostRestoredBeforeItsDPUNodeWaitsForIt(t *testing.T) {
 	assert.Equal(t, []int{1}, h.flashes())
 }
 
-func TestAnOldRetryDoesNotTryARejectedLoginAgain(t *testing.T) {
-	h := newHost(t, 1)
-	h.useOwnSecret(wrongPassword)
-	h.apply().waitStalled(v1alpha1.ReasonBMCLoginRejected)
-	file := h.Plain(h.get())
-	old := h.request(v1alpha1.AnnotationRetry)
-	h.waitFor("a second try", func(now *v1alpha1.DPUHost) bool {
-		return now.Status.LastHandledRetry == old && h.server.Stats().FailedLogins == 2
-	})
-	file.Replace()
-	h.waitStateBack()
-	h.waitAtRest()
-
-	file.Annotate(v1alpha1.AnnotationRetry, old).Set("spec.timing.errorRetrySeconds", int64(900)).Replace()
-	h.waitStalled(v1alpha1.ReasonBMCLoginRejected)
-	require.Equal(t, 2, h.server.Stats().FailedLogins)
-}

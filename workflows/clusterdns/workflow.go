@@ -22,7 +22,7 @@ func remote(name, summary string, deadline time.Duration) step.Spec {
 }
 
 var converge = []step.Spec{
-	{Name: steps.ValidateDNS, Summary: "check the parent, the domain and the Secrets", Deadline: writeDeadline, DeferStatus: true},
+	{Name: steps.ValidateDNS, Summary: "check the parent, its Secret and the domain", Deadline: writeDeadline, DeferStatus: true},
 	remote(steps.ClaimDomain, "choose and claim the domain", writeDeadline),
 	{Name: steps.RecordZones, Summary: "record the IDs of the zones to come", Deadline: writeDeadline, DeferStatus: true},
 	remote(steps.PublishAPIRecord, "write the API's record into the parent's zone", writeDeadline),

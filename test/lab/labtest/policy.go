@@ -27,9 +27,9 @@ func (f *Fixture) NewPolicy(waves ...v1alpha1.Wave) *Policy {
 		waves[i].Selector.MatchLabels = p.Labels(waves[i].Name)
 	}
 	f.T.Cleanup(func() {
-		if f.Remove(p.Object); !f.T.Failed() {
-			f.WaitDeleted(p.Object)
-		}
+		// Even after a failure: one that stays would hold up the deletion of its CRD.
+		f.Remove(p.Object)
+		f.WaitDeleted(p.Object)
 	})
 	return p
 }
