@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/blang/semver/v4"
 	hyperv1 "github.com/openshift/hypershift/api/hypershift/v1beta1"
@@ -142,6 +143,7 @@ func hostsItsOwn(t *testing.T, version semver.Version) {
 	assert.Equal(t, version.GE(semver.MustParse("4.22.0")), allocates, "allocateNodeCIDRs")
 
 	s.fitsTheSite()
+	s.heedsItsGates()
 }
 
 func (s sample) fitsTheSite() {
@@ -149,7 +151,7 @@ func (s sample) fitsTheSite() {
 	spec, storage := cluster.Spec, cluster.Spec.Etcd.Managed.Storage
 	assert.True(t, spec.FIPS)
 	assert.Equal(t, hostname, cluster.Status.ControlPlaneEndpoint.Host)
-	assert.Equal(t, []string{"16Gi", s.Bridge.Spec.Etcd.RestoreSnapshotURL}, append([]string{storage.PersistentVolume.Size.String()}, storage.RestoreSnapshotURL...))
+	assert.Equal(t, []string{"16Gi", s.Bridge.Spec.Etcd.RestoreSnapshotURL}, append([]string{new(*storage.PersistentVolume.Size).String()}, storage.RestoreSnapshotURL...))
 	assert.Equal(t, []hyperv1.ImageContentSource{{Source: "registry.example.com/ocp", Mirrors: []string{"mirror.example.com/ocp"}}}, spec.ImageContentSources)
 	assert.NotEmpty(t, spec.AdditionalTrustBundle.Name)
 	proxy, wanted := spec.Configuration.Proxy, s.Bridge.Spec.Proxy
@@ -163,6 +165,25 @@ func (s sample) fitsTheSite() {
 	s.WaitReady()
 	spec.ImageContentSources, spec.AdditionalTrustBundle, spec.Configuration.Proxy = nil, nil, nil
 	assert.Equal(t, spec, s.HostedCluster().Spec, "the mutable fields can be removed, and nothing else goes with them")
+}
+
+// heedsItsGates takes one change of the BlueField image through a pause and a window, and then loses the cluster.
+func (s sample) heedsItsGates() {
+	const canary = "registry.example.com/bluefield-rhcos:canary"
+	closed := fmt.Sprintf("0 %d * * *", (time.Now().UTC().Hour()+12)%24)
+	s.Patch(s.Bridge, fmt.Sprintf(`{"spec":{"paused":true,"blueFieldImage":%q,"advertisement":null,"maintenanceWindows":[{"schedule":%q,"duration":"1h"}]}}`, canary, closed))
+	s.WaitFalse(v1alpha1.ConditionReady, v1alpha1.ReasonPaused)
+	s.Patch(s.Bridge, `{"spec":{"paused":false}}`)
+	s.WaitFalse(v1alpha1.ConditionReady, v1alpha1.ReasonOutsideMaintenanceWindow)
+	assert.NotContains(s.T, s.Override().Data["config"], canary)
+	s.Patch(s.Bridge, `{"spec":{"maintenanceWindows":null,"deletionProtection":false}}`)
+	s.WaitReady()
+	assert.Contains(s.T, s.Override().Data["config"], canary)
+	assert.Equal(s.T, []string{s.Pool().Name}, s.Advertisement().Spec.IPAddressPools)
+
+	s.WaitDeletable(s.HostedCluster())
+	s.Remove(s.HostedCluster())
+	s.WaitFalse(v1alpha1.ConditionHostedClusterAvailable, v1alpha1.ReasonHostedClusterLost)
 }
 
 type sample struct{ *labtest.Fixture }

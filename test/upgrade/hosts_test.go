@@ -30,15 +30,18 @@ func fleetAtRest(s *site) {
 		Interfaces: []v1alpha1.ServiceInterface{{Name: "p0_if", Network: "fabric"}},
 	}}
 	served.Spec.Chains = []runtime.RawExtension{*raw(`{"ports":[{"serviceInterface":{"matchLabels":{"uplink":"p0"}}},{"service":{"name":"router","interface":"p0_if"}}]}`)}
-	template := datacenter.NewBootTemplate(s.Namespace, "from-windows", "\ufeff"+strings.ReplaceAll(datacenter.BootTemplate, "\n", "\r\n"))
-	windows.Spec.BootTemplateRef.Name = template.Name
+	crlf := strings.ReplaceAll(datacenter.BootTemplate, "\n", "\r\n")
+	template, withMark := datacenter.NewBootTemplate(s.Namespace, "from-windows", crlf), datacenter.NewBootTemplate(s.Namespace, "marked", "\ufeff"+crlf)
+	// The old release passed a byte-order mark on, and no DPU boots from that, so this profile has no host.
+	marked := datacenter.NewProfile(s.Bridge, "marked")
+	windows.Spec.BootTemplateRef.Name, marked.Spec.BootTemplateRef.Name = template.Name, withMark.Name
 
 	server, err := s.dc.AddServerWith("mt00000x01")
 	require.NoError(s.T, err)
 	hosts := []host{{server.NewHost(bare, "lower-case"), server}, s.newHost(served, "served"), s.newHost(windows, "windows")}
 
-	s.Up().Create(append(s.dc.NewInputs(s.Namespace), template)...)
-	s.publish(bare, served, windows)
+	s.Up().Create(append(s.dc.NewInputs(s.Namespace), template, withMark)...)
+	s.publish(bare, served, windows, marked)
 	for _, h := range hosts {
 		s.add(h.DPUHost)
 	}
@@ -46,7 +49,7 @@ func fleetAtRest(s *site) {
 		s.checkProvisioned(h, 1)
 	}
 
-	s.restThroughUpgrade(s.Get(), bare, served, windows, hosts[0].DPUHost, hosts[1].DPUHost, hosts[2].DPUHost)
+	s.restThroughUpgrade(s.Get(), bare, served, windows, marked, hosts[0].DPUHost, hosts[1].DPUHost, hosts[2].DPUHost)
 
 	// The sets are as the old release made them, and a replace would take the labels by which they select the DPUCluster.
 	manifest, err := s.Backup(dpf.NewCluster(s.Namespace, s.DPUCluster.GetName())).MarshalJSON()
