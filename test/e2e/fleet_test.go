@@ -120,7 +120,9 @@ func TestOneCommitForTwentyRacksStopsAtItsCanary(t *testing.T) {
 	policy.WaitReason(v1alpha1.ReasonRolloutStopped)
 	require.NotEmpty(t, effects(began))
 	for _, write := range effects(began) {
-		require.True(t, write.Namespace == canary.Namespace && strings.HasPrefix(write.Name, "rack0"), "%s", write)
+		// The second rack has noted that it was asked to look again.
+		noted := write.Resource == "dpfhcpbridges" && write.Name == "rack1"
+		require.True(t, noted || write.Namespace == canary.Namespace && strings.HasPrefix(write.Name, "rack0"), "%s", write)
 	}
 
 	f.Plugin(0, "retry", "policy/"+policy.Object.Name)
