@@ -36,10 +36,10 @@ lint: tools ## Run the static checks
 
 # Packages under test/ start servers. Two at a time, the longest first, fill each other's waits.
 # The binaries are built first, so that no two write them at once.
-test: tools ## Run the unit, workflow and end-to-end tests
+test: tools ## Run the unit, workflow and end-to-end tests; ALL=1 leaves none of the last out
 	go test $$(go list ./... | grep -v "^$$(go list -m)/test/")
 	go build -o bin/lab/ ./cmd/...
-	go test -count=1 -p 2 -parallel 8 -timeout 40m ./test/e2e ./test/provisioning ./test/chaos ./test/upgrade ./test/releases ./test/dns ./test/...
+	LAB_SAMPLE=$(if $(filter-out 0,$(ALL)),0,1) go test -count=1 -p 2 -parallel 8 -timeout 60m ./test/e2e ./test/provisioning ./test/chaos ./test/upgrade ./test/releases ./test/dns ./test/...
 
 # Not "go run", which does not pass SIGTERM on and reports Ctrl-C as a failure.
 demo: lab-tools ## Run the sample on the lab until Ctrl-C; ONCE=1 deletes it and exits

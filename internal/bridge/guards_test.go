@@ -139,7 +139,7 @@ func TestAnEtcdKeyWithoutItsCluster(t *testing.T) {
 			applyAnew(s)
 			s.cluster().CreationTimestamp, s.cluster().Labels["velero.io/restore-name"] = metav1.Now(), "one"
 			s.remove(s.nodePool())
-		}, "idle reported:Restoring"},
+		}, "Restore held:Restoring"},
 	}.run(t, runningSite)
 }
 

@@ -124,6 +124,9 @@ func (p *planner) planOpening() {
 	switch {
 	case p.awaitRestore():
 	case p.me.Inherits(p.cluster) && p.isPlain() && p.awaitClustersRestore(p.desired):
+		// With no operation, Ready would tell of a part whose turn has not come.
+		p.out.Problems, p.out.Reported = p.out.Reported, nil
+		p.start(v1alpha1.OperationRestore, p.desired)
 	case p.me.Inherits(p.cluster):
 		p.planRestore(p.inherited)
 	case p.cluster != nil && wantsAdoption(p.bridge):

@@ -26,7 +26,7 @@ func (e *examination) leftovers(ctx context.Context) view.Line {
 		left, err := e.leftBy(ctx, kind)
 		unread = cmp.Or(err, unread)
 		for _, key := range slices.Sorted(maps.Keys(left)) {
-			line.Add(view.Say(view.Warning, key, "This %s is gone, and has left %s. Apply it again as it was, and it takes them back; delete it then to remove them in order.",
+			line.Add(view.Say(view.Warning, key, "This %s is gone, and has left %s. Apply it again as it was, confirm if it asks, and it takes them back; delete it then to remove them in order.",
 				kind.noun(), strings.Join(left[key], ", ")))
 		}
 	}

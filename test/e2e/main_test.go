@@ -21,7 +21,7 @@ func TestMain(m *testing.M) {
 		theLab = l
 		product, err = l.StartProduct(ctx, lab.ProductOptions{Args: []string{"--workflow-check-interval=2s", "--request-timeout=5s"}})
 		return err
-	}))
+	}, "create", "delete", "ownership", "copies", "protection", "tenancy", "csr_policy", "csr_joining", "csr_pass", "schema", "manual"))
 }
 
 // newFixture is for a test that runs beside others.

@@ -388,6 +388,8 @@ func TestDoctorFindsWhatAReplaceDuringDeletionLeft(t *testing.T) {
 	release()
 	s.WaitDeleted(hc)
 	s.reapply()
+	s.waitClusterLost(string(s.Bridge.UID))
+	s.Annotate(v1alpha1.AnnotationConfirmRecreate, string(s.Bridge.UID))
 	s.WaitReady()
 	s.Delete()
 	s.WaitGone()

@@ -135,6 +135,8 @@ func TestADamagedStateChangesNothingAndIsRebuiltWhenRemoved(t *testing.T) {
 		return b.Annotations[v1alpha1.AnnotationApplied] == b.Status.Applied
 	})
 
+	// The pass that did so would put the copy in status back as well, when it ends.
+	s.lookAgain()
 	s.OverwriteState(s.Get(), "{")
 	s.WaitFalse(v1alpha1.ConditionReady, v1alpha1.ReasonRecordUnreadable, v1alpha1.AnnotationApplied)
 	s.Patch(s.Get(), `{"metadata":{"annotations":{"dpfhcp.io/applied":null}}}`)

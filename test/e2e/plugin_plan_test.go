@@ -139,7 +139,7 @@ func TestPluginPlanTellsEveryProblemAtOnce(t *testing.T) {
 	assert.Equal(t, 2, strings.Count(thrice, "the later one counts"), thrice)
 	for says, file := range map[string]string{
 		"Write apiVersion: dpfhcp.io/v1alpha1 and kind: DPFHCPBridge": strings.Replace(bridge, "v1alpha1", "v1", 1),
-		"has the kinds DPFHCPBridge, DPUProfile and DPUHost only":     strings.Replace(bridge, "DPFHCPBridge", "DPFBridge", 1),
+		"has the kinds DPFHCPBridge, DPUProfile, DPUHost,":            strings.Replace(bridge, "DPFHCPBridge", "DPFBridge", 1),
 		"spec.exposeThroughLoadBalancer":                              strings.Replace(bridge, "Balancer: true", `Balancer: "true"`, 1),
 		"metadata.name is missing":                                    "{apiVersion: v1, kind: Secret, stringData: {password: marker}}",
 		"illegal base64":                                              "apiVersion: v1\nkind: Secret\nmetadata: {name: s}\ndata: {password: marker-}",

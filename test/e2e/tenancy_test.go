@@ -56,7 +56,7 @@ func TestTenantsGetWhatIsAllowedAndKeepWhatTheyHave(t *testing.T) {
 	blue.requireNoEffect(began)
 
 	red.SetAnnotation(red.NamespaceObject(), v1alpha1.AnnotationAllowedVIPs, "203.0.113.0/24,"+vip)
-	red.waitSettled()
+	red.WaitReady()
 	red.Eventually(func() error {
 		var events corev1.EventList
 		err := theLab.Client.List(red.Ctx, &events, client.MatchingFields{"involvedObject.uid": string(red.DPUCluster.GetUID()), "reason": "Claimed"})

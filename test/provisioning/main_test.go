@@ -29,7 +29,9 @@ var (
 	sharedProfile = datacenter.NewProfile(sharedBridge, "common")
 )
 
-func TestMain(m *testing.M) { os.Exit(labtest.Main(m, lab.Options{}, setUp)) }
+func TestMain(m *testing.M) {
+	os.Exit(labtest.Main(m, lab.Options{}, setUp, "power", "once", "claims", "guards", "removal", "stray"))
+}
 
 func setUp(ctx context.Context, l *lab.Lab) (err error) {
 	theLab = l

@@ -46,4 +46,3 @@ func TestAHostRestoredBeforeItsDPUNodeWaitsForIt(t *testing.T) {
 	assert.Nil(t, h.waitStalled(v1alpha1.ReasonDriftDetected).Status.DPUNodeRef, "a retry ends the wait, and registers nothing")
 	assert.Equal(t, []int{1}, h.flashes())
 }
-
