@@ -28,8 +28,7 @@ func TestDeleteWaitsForTheClusterAndThenRemovesTheRest(t *testing.T) {
 	bridge := f.WaitFalse(v1alpha1.ConditionReady, "", "HostedCluster "+f.ClusterKey().String(), hypershift.Finalizer)
 	assert.Equal(t, v1alpha1.PhaseDeleting, bridge.Status.Phase)
 	assert.True(t, meta.IsStatusConditionTrue(bridge.Status.Conditions, v1alpha1.ConditionReconciling), "a slow deletion is not a failure")
-	assert.Equal(t, pool, f.Pool())
-	assert.Equal(t, kubeconfig, f.Kubeconfig())
+	requireUntouched(f, pool, kubeconfig)
 	f.WaitEvent(corev1.EventTypeWarning, "", f.Namespace+"-leftover")
 
 	f.HyperShift(func(b *hypershift.Behavior) { b.HoldDeletion = false })
