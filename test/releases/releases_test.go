@@ -167,7 +167,7 @@ func (s sample) fitsTheSite() {
 	assert.Equal(t, spec, s.HostedCluster().Spec, "the mutable fields can be removed, and nothing else goes with them")
 }
 
-// heedsItsGates takes one change of the BlueField image through a pause and a window, and then loses the cluster.
+// heedsItsGates takes one change of the BlueField image through a pause, a window and a wave. It then loses its VIP's permit, and the cluster.
 func (s sample) heedsItsGates() {
 	const canary = "registry.example.com/bluefield-rhcos:canary"
 	closed := fmt.Sprintf("0 %d * * *", (time.Now().UTC().Hour()+12)%24)
@@ -175,12 +175,24 @@ func (s sample) heedsItsGates() {
 	s.WaitFalse(v1alpha1.ConditionReady, v1alpha1.ReasonPaused)
 	s.Patch(s.Bridge, `{"spec":{"paused":false}}`)
 	s.WaitFalse(v1alpha1.ConditionReady, v1alpha1.ReasonOutsideMaintenanceWindow)
-	assert.NotContains(s.T, s.Override().Data["config"], canary)
+
+	// A bridge that has no inputs never runs anything, and so holds the later wave.
+	policy, first := s.NewPolicy(v1alpha1.Wave{Name: "first"}, v1alpha1.Wave{Name: "rest"}), lab.NewBridge(s.Namespace, "first", labtest.NewVIP())
+	first.Labels = policy.Labels("first")
+	s.Create(first, policy.Object)
+	s.Edit(func(b *v1alpha1.DPFHCPBridge) { b.Labels = policy.Labels("rest") })
+	policy.WaitFor("its waves", func(status *v1alpha1.UpgradePolicyStatus) bool { return len(status.Waves) == 2 })
 	s.Patch(s.Bridge, `{"spec":{"maintenanceWindows":null,"deletionProtection":false}}`)
+	s.WaitFalse(v1alpha1.ConditionReady, v1alpha1.ReasonWaitingForWave, "wave first")
+	assert.NotContains(s.T, s.Override().Data["config"], canary)
+	s.Remove(first)
+	s.WaitDeleted(first)
 	s.WaitReady()
 	assert.Contains(s.T, s.Override().Data["config"], canary)
 	assert.Equal(s.T, []string{s.Pool().Name}, s.Advertisement().Spec.IPAddressPools)
 
+	s.SetAnnotation(s.NamespaceObject(), v1alpha1.AnnotationAllowedVIPs, "203.0.113.0/24")
+	s.WaitFalse(v1alpha1.ConditionMetalLBConfigured, v1alpha1.ReasonNotAllowed)
 	s.WaitDeletable(s.HostedCluster())
 	s.Remove(s.HostedCluster())
 	s.WaitFalse(v1alpha1.ConditionHostedClusterAvailable, v1alpha1.ReasonHostedClusterLost)
