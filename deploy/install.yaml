@@ -90,6 +90,10 @@ rules:
   - apiGroups: [dpfhcp.io]
     resources: [dpfhcpbridges/status, upgradepolicies/status]
     verbs: [update, patch]
+  # For a bridge with spec.virtualIPFrom to say that prefixes are off.
+  - apiGroups: [dynamic-prefix.io]
+    resources: [dynamicprefixes]
+    verbs: [get]
   - apiGroups: [hypershift.openshift.io]
     resources: [hostedclusters, nodepools]
     verbs: [get, list, watch, create, patch, delete]
@@ -218,6 +222,9 @@ metadata:
 rules:
   - apiGroups: [dpfhcp.io]
     resources: ["dpfhcpbridges","dpuprofiles","dpuhosts","clusterdnses","upgradepolicies","dnsparents"]
+    verbs: [get, list, watch]
+  - apiGroups: [dynamic-prefix.io]
+    resources: [dynamicprefixes]
     verbs: [get, list, watch]
 ---
 # Source: dpf-hcp-bridge/templates/user-roles.yaml

@@ -7,6 +7,7 @@ cd "$(dirname "$0")/.."
 
 readonly kubernetes=1.34.3 temporal=1.7.0 helm=4.2.0 golangci=2.12.2 prometheus=2.42.0 redfishtool=1.1.5
 readonly shellcheck=0.11.0 jq=1.8.1 systemd=252 registry=2.8.2 bind=9.18 powerdns=4.7
+readonly kea=2.2 radvd=2.19 iproute=6.1 util_linux=2.38
 readonly bin=.tools/bin
 os=$(go env GOHOSTOS) arch=$(go env GOHOSTARCH)
 mkdir -p $bin
@@ -23,10 +24,15 @@ from_path() {
     docker-registry) fits=' v?[23]\.[0-9]+\.' ;;
     named) ask=(-v) fits='^BIND 9\.(1[89]|[2-9][0-9])\.' ;;
     pdns_server) ask=(--launch=lmdb --list-modules) fits='lmdb' ;;
+    kea-dhcp6) ask=(-v) fits='^2\.[2-4]\.' ;;
+    radvd) ask=(--version) fits='Version: 2\.' ;;
+    ip) ask=(-V) fits='iproute2' ;;
+    unshare | nsenter | setpriv) fits='util-linux' ;;
     jq) fits='^jq-1\.[6-9]' ;;
     systemd-analyze) fits='^systemd (25[2-9]|2[6-9][0-9])' ;;
   esac
-  said=$("$found" "${ask[@]}" 2>&1) || return 1
+  # radvd gives its version as if that were an error.
+  said=$("$found" "${ask[@]}" 2>&1) || [[ $tool == radvd ]] || return 1
   if [[ -n $fits ]]; then
     [[ $said =~ $fits ]] || return 1
   else
@@ -78,7 +84,7 @@ from_debian_linked() (
   cat >wrapper <<END
 #!/bin/sh
 root=\${0%/*}/../debian-$package
-LD_LIBRARY_PATH=$libraries exec "\$root/$(cd "$root" && find usr/*bin -name "$tool")" "\$@"
+LD_LIBRARY_PATH=$libraries exec "\$root/$(cd "$root" && find . -type f -path "*bin/$tool" -printf %P -quit)" "\$@"
 END
   chmod +x wrapper && mv -f wrapper "$target"
 )
@@ -150,7 +156,7 @@ program() {
       return
     fi
   done
-  echo "Could not get $tool $version for $os/$arch. Put it on PATH or in $bin (micromamba can fetch all but docker-registry, named, pdns_server, promtool, redfishtool and systemd-analyze), and run 'make tools' again." >&2
+  echo "Could not get $tool $version for $os/$arch. Put it on PATH or in $bin (micromamba can fetch those that hack/tools.sh does not take from Debian), and run 'make tools' again." >&2
   exit 1
 }
 
@@ -198,6 +204,14 @@ go_tool etcd go.etcd.io/etcd/server/v3
 metallb_controller
 program named $bind bind9 from_debian_linked
 program pdns_server $powerdns pdns-backend-lmdb from_debian_linked
+if [[ $os == linux ]]; then
+  program kea-dhcp6 $kea kea-dhcp6-server from_debian_linked
+  program radvd $radvd radvd from_debian_linked
+  program ip $iproute iproute2 from_debian_linked
+  for tool in unshare nsenter setpriv; do
+    program $tool $util_linux util-linux from_debian_linked
+  done
+fi
 [[ ${1:-} != lab ]] || exit 0
 
 program docker-registry $registry docker-registry from_debian

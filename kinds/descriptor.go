@@ -76,6 +76,9 @@ func (d descriptor[T]) kind() Kind {
 
 func (d descriptor[T]) setup(process *Process) Running {
 	env := process.Env
+	env.Runs = func(like v1alpha1.Resource) bool {
+		return slices.ContainsFunc(process.Kinds, func(kind Kind) bool { return resource.KindOf(kind.Object) == resource.KindOf(like) })
+	}
 	runner := &step.Runner[T]{Kind: d.activities(), Env: &env, Operations: d.workflow.Operations}
 	controller := &watcher.Controller[T]{Runner: runner, Definition: d.workflow, Cache: process.Cache, Temporal: process.Temporal}
 	controller.Init()

@@ -9,4 +9,5 @@ var All = []Kind{
 	hosts.kind(),
 	policies.kind(),
 	domains.kind(),
+	prefixes.kind(),
 }

@@ -32,6 +32,8 @@ type Env struct {
 	Registries     *registry.Client
 	StrictTenancy  bool
 
+	// Runs says whether one of our kinds is on. One that is off may not be watched.
+	Runs func(v1alpha1.Resource) bool
 	// Dependents lists the resources that must be gone before one of this kind is taken apart. It is nil if there can be none.
 	Dependents func(context.Context, client.Reader, client.Object) ([]client.Object, error)
 }

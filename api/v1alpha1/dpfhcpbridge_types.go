@@ -46,7 +46,9 @@ type DPFHCPBridgeList struct {
 
 // DPFHCPBridgeSpec is the cluster that is wanted.
 //
-// +kubebuilder:validation:XValidation:rule="!self.exposeThroughLoadBalancer || has(self.metalLBVirtualIP)",message="metalLBVirtualIP is required when exposeThroughLoadBalancer is true"
+// +kubebuilder:validation:XValidation:rule="!self.exposeThroughLoadBalancer || has(self.metalLBVirtualIP) || has(self.virtualIPFrom)",message="metalLBVirtualIP is required when exposeThroughLoadBalancer is true, unless virtualIPFrom is given"
+// +kubebuilder:validation:XValidation:rule="!has(self.metalLBVirtualIP) || !has(self.virtualIPFrom)",message="give either metalLBVirtualIP or virtualIPFrom"
+// +kubebuilder:validation:XValidation:rule="!has(self.virtualIPFrom) || has(self.dns) || has(self.apiHostname)",message="virtualIPFrom needs dns or apiHostname, because DPUs can follow a moving address only by its name"
 // +kubebuilder:validation:XValidation:rule="self.exposeThroughLoadBalancer || !has(self.metalLBVirtualIP)",message="metalLBVirtualIP is only used when exposeThroughLoadBalancer is true; remove it"
 // +kubebuilder:validation:XValidation:rule="!self.exposeThroughLoadBalancer || !has(self.nodePortAddress)",message="nodePortAddress is only used when exposeThroughLoadBalancer is false; remove it"
 // +kubebuilder:validation:XValidation:rule="has(self.nodePortAddress) == has(oldSelf.nodePortAddress)",message="nodePortAddress is immutable: it cannot be added or removed later"
@@ -111,12 +113,17 @@ type DPFHCPBridgeSpec struct {
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="exposeThroughLoadBalancer is immutable"
 	ExposeThroughLoadBalancer bool `json:"exposeThroughLoadBalancer"`
 
-	// MetalLBVirtualIP is the IPv4 or IPv6 address of the hosted API. It is required with, and only allowed with,
+	// MetalLBVirtualIP is the IPv4 or IPv6 address of the hosted API. It, or virtualIPFrom, is required with, and only allowed with,
 	// exposeThroughLoadBalancer. Changing it strands DPUs that have joined, so it then waits for the annotation dpfhcp.io/confirm-vip.
 	// +optional
 	// +kubebuilder:validation:MaxLength=45
 	// +kubebuilder:validation:XValidation:rule="isIP(self)",message="metalLBVirtualIP must be one IPv4 or IPv6 address without a prefix length, such as 192.0.2.10"
 	MetalLBVirtualIP string `json:"metalLBVirtualIP,omitempty"`
+
+	// VirtualIPFrom takes the hosted API's address from a DynamicPrefix, in place of metalLBVirtualIP. When the prefix changes,
+	// the address moves with no confirmation and outside any maintenance window. It needs dns or apiHostname.
+	// +optional
+	VirtualIPFrom *VirtualIPSource `json:"virtualIPFrom,omitempty"`
 
 	// ClusterType is the spec.type that the DPUCluster must have, normally static. Immutable.
 	// +kubebuilder:validation:MinLength=1

@@ -64,6 +64,21 @@ dns:
   # host:port of the resolver that finds name servers' addresses. Empty is the pod's.
   resolver: ""
 
+prefixes:
+  # Follow changing IPv6 prefixes (DynamicPrefix). This adds its CRD, and an agent on the network of each node.
+  enabled: false
+  agent:
+    # Keep the agent to the nodes that have the link.
+    nodeSelector: {}
+    tolerations:
+      - {key: node-role.kubernetes.io/control-plane, operator: Exists, effect: NoSchedule}
+      - {key: node-role.kubernetes.io/master, operator: Exists, effect: NoSchedule}
+    # The liveness probe's port, on the node's 127.0.0.1.
+    healthPort: 9546
+    resources:
+      requests: {cpu: 5m, memory: 32Mi}
+      limits: {memory: 128Mi}
+
 temporal:
   # host:port of your own Temporal. Empty runs the bundled one.
   address: ""

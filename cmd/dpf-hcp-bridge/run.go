@@ -19,12 +19,8 @@ import (
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/record"
-	"k8s.io/klog/v2"
 	"k8s.io/utils/ptr"
-	"sigs.k8s.io/controller-runtime/pkg/healthz"
-	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/activities/step"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/hosted"
@@ -58,13 +54,7 @@ func run(ctx context.Context, s settings) error {
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(gcPercent)
 	}
-	log, err := s.logger()
-	if err != nil {
-		return err
-	}
-	ctrllog.SetLogger(log)
-	klog.SetLogger(log)
-	config, err := s.restConfig()
+	log, config, err := s.begin()
 	if err != nil {
 		return err
 	}
@@ -131,11 +121,8 @@ func (p *process) connectTemporal() error {
 }
 
 func (p *process) serve(ctx context.Context, config *rest.Config) error {
-	mgr, err := manager.New(config, manager.Options{
+	mgr, err := p.manager(config, manager.Options{
 		Logger:                        p.log,
-		Metrics:                       metricsserver.Options{BindAddress: p.metricsAddress},
-		HealthProbeBindAddress:        p.probeAddress,
-		PprofBindAddress:              p.pprofAddress,
 		LeaderElection:                p.leaderElect,
 		LeaderElectionID:              "dpf-hcp-bridge-leader",
 		LeaderElectionNamespace:       p.namespaces.Own,
@@ -143,13 +130,6 @@ func (p *process) serve(ctx context.Context, config *rest.Config) error {
 		GracefulShutdownTimeout:       ptr.To(stopTimeout),
 	})
 	if err != nil {
-		return err
-	}
-	// Neither probe depends on Temporal: a pod that stays up is what reports an outage.
-	if err := mgr.AddHealthzCheck("ping", healthz.Ping); err != nil {
-		return err
-	}
-	if err := mgr.AddReadyzCheck("ping", healthz.Ping); err != nil {
 		return err
 	}
 

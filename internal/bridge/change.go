@@ -138,8 +138,8 @@ func (p *planner) changes(state *State) []change {
 					r.Confirmations = append(slices.Clone(kept), p.bridge.Annotations[v1alpha1.AnnotationConfirmVIP])
 				}
 			},
-			// A cluster whose address has gone to someone else cannot recover where it is.
-			repair: desired.VIP == state.LastGoodVIP || p.checkVIPKept(state) != nil && len(p.hostedNodes)+len(p.dpus) == 0,
+			// A cluster whose address is ending, or has gone to someone else, cannot recover where it is.
+			repair: desired.VIP == state.LastGoodVIP || p.renumbers(state, desired) || p.checkVIPKept(state) != nil && len(p.hostedNodes)+len(p.dpus) == 0,
 		})
 	}
 	if state.Announcement.outdatedBy(p.bridge) {
@@ -161,7 +161,7 @@ const keptConfirmations = 32
 
 // strandsNodes says that the VIP is to move, and that nobody has confirmed what that does to joined DPUs.
 func (s *Snapshot) strandsNodes(desired *State) bool {
-	return desired.VIP != "" && desired.VIP != s.state.VIP && desired.VIP != s.state.LastGoodVIP && !s.confirms(desired.VIP)
+	return desired.VIP != "" && desired.VIP != s.state.VIP && desired.VIP != s.state.LastGoodVIP && !s.confirms(desired.VIP) && !s.renumbers(s.state, desired)
 }
 
 // confirms reads the annotation, which is the VIP, or else the VIP, @ and anything.

@@ -73,7 +73,8 @@ func (s *Snapshot) publishedVIP() string {
 	if s.cluster.APIHostname() == "" {
 		return canonicalVIP(s.cluster.Host())
 	}
-	return assignedVIP(s.apiService(), canonicalVIP(s.bridge.Spec.MetalLBVirtualIP))
+	wanted, _ := s.desiredVIP()
+	return assignedVIP(s.apiService(), wanted)
 }
 
 func checkAddress(cluster *hypershift.HostedCluster, host string, state *State) *resource.Problem {

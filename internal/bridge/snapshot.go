@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	prefixv1 "github.com/dpfhcpbridge/dpf-hcp-bridge/api/dynamicprefix/v1alpha1"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/dpf"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/hosted"
@@ -95,7 +96,7 @@ func (l Loader) Load(ctx context.Context, bridge *v1alpha1.DPFHCPBridge) (*Snaps
 	first := []client.Object{resource.Ref[hypershift.HostedCluster](HostedClusterKey(bridge)), resource.Ref[dpf.DPUCluster](DPUClusterKey(bridge))}
 	if !resource.Terminating(bridge) {
 		first = append(first, s.secretRef(bridge.Spec.PullSecretRef.Name), s.secretRef(bridge.Spec.SSHKeySecretRef.Name), resource.Ref[corev1.ConfigMap](l.Namespaces.ImageMap()),
-			resource.Ref[corev1.ConfigMap](TrustBundleKey(bridge)))
+			resource.Ref[corev1.ConfigMap](TrustBundleKey(bridge)), resource.Ref[prefixv1.DynamicPrefix](PrefixKey(bridge)))
 	}
 	load.get(first...)
 	s.cluster = resource.Lookup[hypershift.HostedCluster](&s.objects, HostedClusterKey(bridge))

@@ -38,6 +38,7 @@ var Rules = resource.Rules{
 		v1alpha1.ReasonHostedAPIUnreachable,
 		v1alpha1.ReasonApprovalFailed,
 		v1alpha1.ReasonIgnitionUnavailable,
+		v1alpha1.ReasonPrefixUnavailable,
 	},
 	ReadyMessage: "The hosted cluster is available, DPF has its kubeconfig, and CSR approval is active.",
 	Phase:        phase,

@@ -42,11 +42,9 @@ func (s *Snapshot) desiredState() (*State, []*resource.Problem) {
 	if spec.ExposeThroughLoadBalancer {
 		state.Pool, state.Advertisement = Name(s.bridge), Name(s.bridge)
 		s.desireAnnouncement(state)
-		if vip, err := address.ParseVIP(spec.MetalLBVirtualIP); err != nil {
-			problems = append(problems, blocked(v1alpha1.ConditionMetalLBConfigured, v1alpha1.ReasonVIPInvalid, "spec.metalLBVirtualIP: %s", err))
-		} else {
-			state.VIP = vip.String()
-		}
+		var unknown *resource.Problem
+		state.VIP, unknown = s.desiredVIP()
+		problems = append(problems, unknown)
 	}
 	return state, slices.DeleteFunc(problems, func(problem *resource.Problem) bool { return problem == nil })
 }
@@ -149,12 +147,4 @@ func (s *Snapshot) checkMetalLB(state *State) *resource.Problem {
 		return blocked(condition, reason, "Namespace %s does not exist. Install MetalLB there, or set --metallb-namespace to where it runs.", s.namespaces.MetalLB)
 	}
 	return nil
-}
-
-func canonicalVIP(text string) string {
-	vip, err := address.ParseVIP(text)
-	if err != nil {
-		return ""
-	}
-	return vip.String()
 }

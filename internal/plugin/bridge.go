@@ -109,6 +109,8 @@ func userSecrets(b *v1alpha1.DPFHCPBridge) (refs []client.Object) {
 	return refs
 }
 
+var confirmation = regexp.MustCompile(regexp.QuoteMeta(v1alpha1.AnnotationConfirmVIP) + `=(\S+)\.`)
+
 func (bridges) nextMoves(s *Session, r *instance) []view.Move {
 	b := r.bridge()
 	annotate := func(advice, annotation, value string) []view.Move {
@@ -119,7 +121,14 @@ func (bridges) nextMoves(s *Session, r *instance) []view.Move {
 	_, _ = resource.Applied.Decode(b, &state)
 	switch reason := r.reason(); {
 	case reason == v1alpha1.ReasonVIPMoveUnconfirmed:
-		return annotate("Put the VIP back, or accept that the joined DPUs are cut off until they are reprovisioned:", v1alpha1.AnnotationConfirmVIP, b.Spec.MetalLBVirtualIP)
+		// Only the operator's message has the value: it may come from a prefix, and one that was used before needs a suffix.
+		value := b.Spec.MetalLBVirtualIP
+		if asked := confirmation.FindStringSubmatch(r.condition(v1alpha1.ConditionReady).Message); asked != nil {
+			value = asked[1]
+		}
+		return annotate("Put the VIP back, or accept that the joined DPUs are cut off:", v1alpha1.AnnotationConfirmVIP, value)
+	case reason == v1alpha1.ReasonPrefixUnavailable && b.Spec.VirtualIPFrom != nil:
+		return []view.Move{s.suggest("Look at the prefix:", "", "status", "prefix/"+b.Spec.VirtualIPFrom.PrefixName)}
 	case reason == v1alpha1.ReasonHostedClusterLost && b.Status.HostedClusterRef == nil && state.HostedClusterUID != "":
 		return annotate("Restore the HostedCluster from a backup. Or make it again, with an empty etcd:", v1alpha1.AnnotationConfirmRecreate, string(state.HostedClusterUID))
 	}

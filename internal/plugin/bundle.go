@@ -20,10 +20,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/dpf"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/metallb"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/plugin/redact"
@@ -121,7 +121,7 @@ func (b *bundle) addEvents(ctx context.Context, namespace string) {
 	events, err := listDocuments(ctx, b.client, resource.KindOf(like), client.InNamespace(namespace))
 	b.note(like, err)
 	for i := range events {
-		if textField(&events[i], "involvedObject", "apiVersion") == v1alpha1.GroupVersion.String() {
+		if about := events[i]; b.ours(schema.FromAPIVersionAndKind(textField(&about, "involvedObject", "apiVersion"), textField(&about, "involvedObject", "kind"))) != nil {
 			b.keep(like, &events[i])
 		}
 	}

@@ -24,6 +24,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
+	prefixv1 "github.com/dpfhcpbridge/dpf-hcp-bridge/api/dynamicprefix/v1alpha1"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/plugin/manifest"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/plugin/view"
@@ -41,6 +42,7 @@ var testKinds = []*Kind{
 	}},
 	{Object: &v1alpha1.UpgradePolicy{}, Handler: Policy},
 	{Object: &v1alpha1.ClusterDNS{}, Handler: ClusterDNS, Feature: "dns"},
+	{Object: &prefixv1.DynamicPrefix{}, Handler: Prefix, Feature: "prefixes"},
 }
 
 // frozen is an API server that only reads, from files, so that what the plugin prints of it never changes.

@@ -182,12 +182,9 @@ func zoneRemovals(zones []clusterdns.ZoneState) (lines []view.Line) {
 
 func (domains) examine(ctx context.Context, e *examination) []view.Line {
 	const subject = "DNS"
-	wanted := len(e.resources[ClusterDNS]) > 0 || slices.ContainsFunc(e.resources[Bridge], func(r *instance) bool { return r.bridge().Spec.DNS != nil })
-	switch on := e.operator.serves(e.kind(ClusterDNS)); {
-	case !on && !wanted:
-		return []view.Line{view.Say(view.Pending, subject, "Not in use. The chart's dns.enabled turns it on.")}
-	case !on && e.deployment != nil:
-		return []view.Line{view.Say(view.Failed, subject, "It is off, so no name is published. Upgrade the chart with dns.enabled=true.")}
+	named := slices.ContainsFunc(e.resources[Bridge], func(r *instance) bool { return r.bridge().Spec.DNS != nil })
+	if line, off := e.featureOff(subject, ClusterDNS, named, "no name is published"); off {
+		return []view.Line{line}
 	}
 	parents, err := resource.List[v1alpha1.DNSParent](ctx, e.client)
 	if err != nil {

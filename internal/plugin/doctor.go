@@ -79,6 +79,25 @@ func (s *Session) Doctor(ctx context.Context) (*view.Report, error) {
 	return report, ctx.Err()
 }
 
+// featureOff gives the line for a kind's feature, unless that is or may be on. wanted says that a bridge asks for it.
+func (e *examination) featureOff(subject string, handler Handler, wanted bool, consequence string) (view.Line, bool) {
+	kind := e.kind(handler)
+	// Without the Deployment, nothing says that it is off.
+	unread := e.err
+	for _, sibling := range e.withFeature(kind.Feature) {
+		wanted, unread = wanted || len(e.resources[sibling.Handler]) > 0, cmp.Or(unread, e.unread[sibling.Handler])
+	}
+	switch unread = cmp.Or(unread, e.unread[Bridge]); {
+	case e.operator.serves(kind), wanted && e.deployment == nil:
+		return view.Line{}, false
+	case wanted:
+		return view.Say(view.Failed, subject, "It is off, so %s. Upgrade the chart with %s.enabled=true.", consequence, kind.Feature), true
+	case unread != nil:
+		return unreadable(subject, unread), true
+	}
+	return view.Say(view.Pending, subject, "Not in use. The chart's %s.enabled turns it on.", kind.Feature), true
+}
+
 // installed checks that the API server serves some kinds.
 func (e *examination) installed(ctx context.Context, subject, fix string, kinds ...client.Object) view.Line {
 	var missing []string

@@ -42,11 +42,11 @@ func (s *Session) Target(text string, handlers ...Handler) (Target, error) {
 	allowed := s.handledBy(handlers...)
 	target := Target{Kind: allowed[0], Key: resource.Key{Namespace: s.Namespace, Name: text}}
 	if word, name, found := strings.Cut(text, "/"); found {
-		word = strings.TrimSuffix(strings.ToLower(word), "."+v1alpha1.GroupVersion.Group)
 		at := slices.IndexFunc(allowed, func(kind *Kind) bool {
 			plural, singular := meta.UnsafeGuessKindToResource(resource.KindOf(kind.Object))
 			short := cmp.Or(kind.Handler.traits().shortName, kind.noun())
-			return slices.Contains([]string{kind.noun(), kind.plural(), singular.Resource, plural.Resource, short, short + "s"}, word)
+			return slices.Contains([]string{kind.noun(), kind.plural(), singular.Resource, plural.Resource, short, short + "s"},
+				strings.TrimSuffix(strings.ToLower(word), "."+plural.Group))
 		})
 		if at < 0 {
 			forms := "NAME"

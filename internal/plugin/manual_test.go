@@ -25,6 +25,7 @@ func read(t *testing.T, paths ...string) string {
 func TestTheManualExplainsEveryReason(t *testing.T) {
 	sources, err := filepath.Glob("../../api/v1alpha1/*.go")
 	require.NoError(t, err)
+	sources = append(sources, "../../api/dynamicprefix/v1alpha1/names.go")
 	reasons := regexp.MustCompile(`\bReason\w+\s*=\s*"(\w+)"`).FindAllStringSubmatch(read(t, sources...), -1)
 	require.Greater(t, len(reasons), 50)
 	pages, err := filepath.Glob("../../docs/*.md")

@@ -83,6 +83,14 @@ func conclude(report *view.Report) *view.Report {
 	return report
 }
 
+// disruptionSubject marks the lines that a plan's summary counts.
+const disruptionSubject = "Disruption"
+
+// disruption tells of something that running workloads would notice.
+func disruption(format string, args ...any) view.Line {
+	return view.Say(view.Warning, disruptionSubject, format, args...)
+}
+
 func verdictLine(reason, message string, transient bool) view.Line {
 	if transient {
 		return view.Line{State: view.Pending, Subject: "Wait", Reason: notable(reason), Message: message}

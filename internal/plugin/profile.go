@@ -51,11 +51,8 @@ func (profiles) examine(ctx context.Context, e *examination) []view.Line {
 
 func (e *examination) provisioning(ctx context.Context) view.Line {
 	const subject = "Provisioning"
-	switch on, wanted := e.operator.serves(e.kind(Profile)), len(e.resources[Profile])+len(e.resources[Host]) > 0; {
-	case !on && !wanted:
-		return view.Say(view.Pending, subject, "Not in use. The chart's provisioning.enabled turns it on.")
-	case !on && e.deployment != nil:
-		return view.Say(view.Failed, subject, "It is off, so the profiles and hosts that exist are ignored. Upgrade the chart with provisioning.enabled=true.")
+	if line, off := e.featureOff(subject, Profile, false, "the profiles and hosts that exist are ignored"); off {
+		return line
 	}
 	if line := e.installed(ctx, subject, "Upgrade the chart.", &v1alpha1.DPUProfile{}, &v1alpha1.DPUHost{}); line.State != view.OK {
 		return line

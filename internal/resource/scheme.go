@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 
+	prefixv1 "github.com/dpfhcpbridge/dpf-hcp-bridge/api/dynamicprefix/v1alpha1"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
 )
 
@@ -37,7 +38,8 @@ var (
 
 func init() {
 	utilruntime.Must(v1alpha1.AddToScheme(Scheme))
-	for _, kind := range Scheme.KnownTypes(v1alpha1.GroupVersion) {
+	utilruntime.Must(prefixv1.AddToScheme(Scheme))
+	for _, kind := range Scheme.AllKnownTypes() {
 		if ours, ok := reflect.New(kind).Interface().(v1alpha1.Resource); ok {
 			Mapper.Add(KindOf(ours), scopeOf(ours))
 		}
@@ -58,8 +60,11 @@ func scopeOf(ours v1alpha1.Resource) meta.RESTScope {
 
 // Namespaced is false for those of our kinds that belong to the whole cluster.
 func Namespaced(ours v1alpha1.Resource) bool {
-	_, clusterWide := ours.(*v1alpha1.UpgradePolicy)
-	return !clusterWide
+	switch ours.(type) {
+	case *v1alpha1.UpgradePolicy, *prefixv1.DynamicPrefix:
+		return false
+	}
+	return true
 }
 
 // Register adds kinds, each with its list. It belongs in an init function.

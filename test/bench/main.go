@@ -36,6 +36,7 @@ var scenarios = []scenario{
 	{"hosts", (*bench).manyHosts},
 	{"silent", (*bench).silentBMCs},
 	{"dns", (*bench).domains},
+	{"prefix", (*bench).renumbering},
 }
 
 type bench struct {

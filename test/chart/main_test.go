@@ -57,7 +57,7 @@ func install(t *testing.T, flags ...string) (notes string) {
 		run(t, "kubectl", "delete", "configmap", lab.ImageMap, "--namespace", lab.Namespace, "--ignore-not-found")
 	})
 	notes = helm(t, append([]string{"install", release, packaged}, flags...)...)
-	run(t, "kubectl", "wait", "--for=condition=Established", "--timeout", labtest.Timeout.String(), "-f", "deploy/crds")
+	run(t, "kubectl", "wait", "--for=condition=Established", "--timeout", labtest.Timeout.String(), "crd", "--selector=app.kubernetes.io/name="+release)
 	return notes
 }
 

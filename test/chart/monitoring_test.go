@@ -27,6 +27,7 @@ import (
 	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 	"sigs.k8s.io/yaml"
 
+	prefixv1 "github.com/dpfhcpbridge/dpf-hcp-bridge/api/dynamicprefix/v1alpha1"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/metrics"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab"
@@ -186,7 +187,7 @@ func failedWorkflowTasks(t *testing.T, f *labtest.Fixture, temporal *pod) (sampl
 	return samples
 }
 
-// provisioningTrouble is what the product's collectors make of a host that is off and stalled, and of its profile.
+// provisioningTrouble is what the product's collectors make of a host that is off and stalled, of its profile, and of a policy and a prefix that are stuck.
 var provisioningTrouble = sync.OnceValue(func() string {
 	name := metav1.ObjectMeta{Namespace: "dpu-clusters", Name: "sample"}
 	host, profile := &v1alpha1.DPUHost{ObjectMeta: name}, &v1alpha1.DPUProfile{ObjectMeta: name}
@@ -197,7 +198,13 @@ var provisioningTrouble = sync.OnceValue(func() string {
 	policy := &v1alpha1.UpgradePolicy{ObjectMeta: metav1.ObjectMeta{Name: "fleet"}}
 	policy.Status.Conditions, policy.Status.Waves = host.Status.Conditions, []v1alpha1.WaveStatus{{Name: "canary", Failed: 1}}
 	metrics.Collect(func() []*v1alpha1.UpgradePolicy { return []*v1alpha1.UpgradePolicy{policy} }, metrics.Policy)
-	return ownSamples("dpfhcp_(host|profile|policy)_")
+	prefix := &prefixv1.DynamicPrefix{ObjectMeta: metav1.ObjectMeta{Name: "uplink"}}
+	prefix.Status.CurrentPrefix, prefix.Status.Agent = "2001:db8::/56", &prefixv1.AgentStatus{Prefixes: []prefixv1.LearnedPrefix{{Prefix: "2001:db8::/56"}}}
+	for _, kind := range []string{v1alpha1.ConditionReady, v1alpha1.ConditionStalled, v1alpha1.ConditionOrchestratorHealthy} {
+		prefix.Status.Conditions = append(prefix.Status.Conditions, metav1.Condition{Type: kind, Status: metav1.ConditionFalse, Reason: prefixv1.ReasonWaitingForBridges})
+	}
+	metrics.Collect(func() []*prefixv1.DynamicPrefix { return []*prefixv1.DynamicPrefix{prefix} }, metrics.Prefix)
+	return ownSamples("(dpfhcp_(host|profile|policy|prefix)|dynamic_prefix)_")
 })
 
 // ownSamples gives those of the test's own process whose name begins with a pattern.

@@ -24,6 +24,7 @@ var scenarios = map[string]func(scene){
 	"deployment":   deployment,
 	"waves":        waves,
 	"names":        names,
+	"renumbering":  renumbering,
 }
 
 func lifecycle(s scene) {

@@ -23,6 +23,7 @@ import (
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/datacenter"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/labtest"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/nameservers"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/network"
 )
 
 // scene is one bridge, named after its scenario.
@@ -45,7 +46,7 @@ func record(t *testing.T, dir string) {
 	require.NoError(t, err)
 	dns, err := nameservers.Start(ctx, l)
 	require.NoError(t, err)
-	_, err = l.StartProduct(ctx, dns.WithDNS(datacenter.WithProvisioning(lab.ProductOptions{Args: []string{"--request-timeout=5s"}, Env: []string{dc.TrustCA()}})))
+	_, err = l.StartProduct(ctx, network.WithPrefixes(dns.WithDNS(datacenter.WithProvisioning(lab.ProductOptions{Args: []string{"--request-timeout=5s"}, Env: []string{dc.TrustCA()}}))))
 	require.NoError(t, err)
 
 	play := func(name string, scenario func(scene)) {

@@ -20,6 +20,7 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	prefixv1 "github.com/dpfhcpbridge/dpf-hcp-bridge/api/dynamicprefix/v1alpha1"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
 )
 
@@ -28,7 +29,7 @@ var Scheme = runtime.NewScheme()
 
 func init() {
 	builder := runtime.NewSchemeBuilder(clientgoscheme.AddToScheme, apiextensionsv1.AddToScheme,
-		hyperv1.AddToScheme, metallbv1.AddToScheme, v1alpha1.AddToScheme)
+		hyperv1.AddToScheme, metallbv1.AddToScheme, v1alpha1.AddToScheme, prefixv1.AddToScheme)
 	utilruntime.Must(builder.AddToScheme(Scheme))
 }
 

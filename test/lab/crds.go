@@ -31,6 +31,9 @@ const (
 	HyperShiftCRDs CRDGroup = "hypershift.openshift.io"
 	MetalLBCRDs    CRDGroup = "metallb.io"
 	DPFCRDs        CRDGroup = "dpu.nvidia.com"
+	// These two are installed only when a test asks.
+	CiliumCRDs CRDGroup = "cilium.io"
+	CalicoCRDs CRDGroup = "projectcalico.org"
 )
 
 //go:embed crds
@@ -139,6 +142,10 @@ func (l *Lab) builtInCRDs(ctx context.Context, group CRDGroup) ([]*crd, error) {
 			"config/crd/bases/metallb.io_ipaddresspools.yaml", "config/crd/bases/metallb.io_l2advertisements.yaml", "config/crd/bases/metallb.io_bgpadvertisements.yaml")
 	case DPFCRDs:
 		return readCRDs(embeddedCRDs, "crds/dpf")
+	case CiliumCRDs:
+		return readCRDs(embeddedCRDs, "crds/cilium")
+	case CalicoCRDs:
+		return readCRDs(embeddedCRDs, "crds/calico")
 	default:
 		return readCRDs(os.DirFS(filepath.Join(l.Root, "deploy")), "crds")
 	}

@@ -136,6 +136,9 @@ func (p *Process) Kill() {
 	}
 }
 
+// Signal sends a signal to the program, which must be running.
+func (p *Process) Signal(signal os.Signal) error { return p.lastRun().process.Signal(signal) }
+
 // Terminate sends SIGTERM. It fails unless the program exits with status 0 before the context ends.
 func (p *Process) Terminate(ctx context.Context) error {
 	r := p.lastRun()

@@ -200,11 +200,16 @@ func (l *Lab) installRBAC(ctx context.Context, chart string, values []string) er
 // WriteProductKubeconfig writes a kubeconfig with a token of the product's
 // ServiceAccount. An empty URL means the management server's own.
 func (l *Lab) WriteProductKubeconfig(ctx context.Context, path, url string) error {
-	token, err := l.Management.Clientset.CoreV1().ServiceAccounts(Namespace).CreateToken(ctx, productName,
+	return l.WriteKubeconfig(ctx, productName, path, url)
+}
+
+// WriteKubeconfig is WriteProductKubeconfig for any ServiceAccount of the chart's.
+func (l *Lab) WriteKubeconfig(ctx context.Context, account, path, url string) error {
+	token, err := l.Management.Clientset.CoreV1().ServiceAccounts(Namespace).CreateToken(ctx, account,
 		&authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(30 * 24 * 3600))}},
 		metav1.CreateOptions{})
 	if err != nil {
-		return fmt.Errorf("get a token for the product: %w", err)
+		return fmt.Errorf("get a token for %s: %w", account, err)
 	}
 	config := l.Management.kubeconfig(cmp.Or(url, l.Management.Config.Host), &clientcmdapi.AuthInfo{Token: token.Status.Token})
 	return clientcmd.WriteToFile(*config, path)

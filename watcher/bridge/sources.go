@@ -76,6 +76,7 @@ func Setup(c *controller) {
 	})
 	watchSite(c)
 	watchDNS(c)
+	watchPrefixes(c)
 	watchBootInputs(c)
 	watchTenancy(c)
 	watchGates(c)
@@ -94,7 +95,7 @@ func references(object *v1alpha1.DPFHCPBridge, namespaces resource.Namespaces) [
 		secret(local(spec.PullSecretRef.Name)), secret(local(spec.SSHKeySecretRef.Name)),
 	}
 
-	names = slices.Concat(names, bootReferences(object), tenancyReferences(object), gateReferences(object))
+	names = slices.Concat(names, bootReferences(object), tenancyReferences(object), gateReferences(object), prefixReferences(object))
 
 	state, _ := bridge.ReadState(object)
 	names = append(names, siteReferences(object, state)...)
@@ -131,6 +132,8 @@ func references(object *v1alpha1.DPFHCPBridge, namespaces resource.Namespaces) [
 	var vip string
 	if parsed, err := address.ParseVIP(spec.MetalLBVirtualIP); err == nil {
 		vip = parsed.String()
+	} else if state != nil {
+		vip = state.VIP
 	}
 	for _, claim := range bridge.ClaimsOf(object, vip) {
 		names = append(names, resource.Name[coordinationv1.Lease](resource.Key{Namespace: namespaces.Own, Name: claim.LeaseName()}))

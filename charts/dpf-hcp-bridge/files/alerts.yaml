@@ -119,6 +119,32 @@ groups:
           summary: UpgradePolicy {{ $labels.policy }} lets no bridge change until a person acts.
           description: Run "kubectl dpfhcp status policy/{{ $labels.policy }}".
 
+      - alert: DPFHCPPrefixLeaseEnding
+        # A lease is renewed at half its lifetime, and asked of any server at four fifths.
+        expr: |
+          max by (name) (dynamic_prefix_lease_expiry_seconds) < max by (name) (dpfhcp_prefix_lifetime_seconds) / 5
+          or max by (name) (dynamic_prefix_lease_expiry_seconds) == 0
+        for: 2m
+        labels:
+          severity: critical
+        annotations:
+          summary: The prefix {{ $labels.name }} is not being renewed, or has none.
+          description: Run "kubectl dpfhcp status prefix/{{ $labels.name }}".
+
+      - alert: DPFHCPPrefixTransitionStuck
+        expr: |
+          max by (name) (
+            dpfhcp_prefix_condition{type="Ready", reason=~"WaitingForBridges|PoolNotUpdated|StepFailed"}
+            or dpfhcp_prefix_condition{type="Stalled", status="True"}
+            or dpfhcp_prefix_condition{type="OrchestratorHealthy", status="False"}
+          )
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: Pools or bridges do not follow the prefix {{ $labels.name }}.
+          description: Run "kubectl dpfhcp status prefix/{{ $labels.name }}".
+
       - alert: DPFHCPStepFailing
         expr: sum by (operation, step) (increase(dpfhcp_step_failures_total[15m])) > 0
         for: 30m

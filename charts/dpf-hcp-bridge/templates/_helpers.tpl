@@ -23,7 +23,7 @@ annotations:
 {{- end }}
 {{- end }}
 
-{{/* Takes the component: controller or temporal. */}}
+{{/* Takes the component: controller, temporal or prefix-agent. */}}
 {{- define "bridge.selector" -}}
 app.kubernetes.io/name: {{ include "bridge.name" . }}
 app.kubernetes.io/component: {{ . }}

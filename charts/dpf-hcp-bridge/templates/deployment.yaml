@@ -73,6 +73,9 @@ spec:
             - {{ print "--dns-resolver=" . | quote }}
             {{- end }}
             {{- end }}
+            {{- if (.Values.prefixes).enabled }}
+            - --prefixes
+            {{- end }}
             {{- with (.Values.blueField).repository }}
             - {{ print "--bluefield-repository=" . | quote }}
             {{- end }}

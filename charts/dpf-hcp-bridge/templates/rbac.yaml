@@ -22,6 +22,10 @@ rules:
   - apiGroups: [dpfhcp.io]
     resources: [dpfhcpbridges/status, upgradepolicies/status]
     verbs: [update, patch]
+  # For a bridge with spec.virtualIPFrom to say that prefixes are off.
+  - apiGroups: [dynamic-prefix.io]
+    resources: [dynamicprefixes]
+    verbs: [get]
   - apiGroups: [hypershift.openshift.io]
     resources: [hostedclusters, nodepools]
     verbs: [get, list, watch, create, patch, delete]

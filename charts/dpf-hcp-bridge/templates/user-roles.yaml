@@ -8,6 +8,9 @@ rules:
   - apiGroups: [dpfhcp.io]
     resources: {{ concat $resources (list "upgradepolicies" "dnsparents") | toJson }}
     verbs: [get, list, watch]
+  - apiGroups: [dynamic-prefix.io]
+    resources: [dynamicprefixes]
+    verbs: [get, list, watch]
 ---
 # Not aggregated to edit or admin: a bridge reaches beyond its namespace, to a DPUCluster and to
 # MetalLB, so owning a namespace must not be enough to create one.

@@ -147,3 +147,34 @@ tests:
       - expr: *firing
         eval_time: 65m
         exp_samples: [{labels: '{alertname="DPFHCPUpgradesStopped", policy="fleet"}', value: 1}]
+
+  - name: a lease that is renewed is quiet, however short, and so is a drain
+    interval: 1m
+    input_series:
+      - *leader
+      - {series: 'dynamic_prefix_lease_expiry_seconds{name="a"}', values: 600 540 480 420 360 300 600 540 480 420 360 300 600x20}
+      - {series: 'dpfhcp_prefix_lifetime_seconds{name="a"}', values: 600x32}
+      - {series: 'dpfhcp_prefix_condition{name="a", type="Ready", status="False", reason="Draining"}', values: 1x32}
+    promql_expr_test:
+      - {expr: 'count_over_time(ALERTS{alertstate="firing"}[32m])', eval_time: 32m, exp_samples: []}
+
+  - name: a lease nears its end, and the alert stays once it has ended
+    interval: 1m
+    input_series:
+      - *leader
+      - {series: 'dynamic_prefix_lease_expiry_seconds{name="a"}', values: 3600-60x60 0x20}
+      - {series: 'dpfhcp_prefix_lifetime_seconds{name="a"}', values: 3600x60 stale}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 48m, exp_samples: []}
+      - {expr: *firing, eval_time: 52m, exp_samples: &ending [{labels: '{alertname="DPFHCPPrefixLeaseEnding", name="a"}', value: 1}]}
+      - {expr: *firing, eval_time: 75m, exp_samples: *ending}
+
+  - name: a bridge does not move
+    interval: 1m
+    input_series:
+      - *leader
+      - {series: 'dpfhcp_prefix_condition{name="a", type="Ready", status="False", reason="WaitingForBridges"}', values: 1x10 stale}
+      - {series: 'dpfhcp_prefix_condition{name="a", type="Stalled", status="True", reason="DeadlineExceeded"}', values: _x10 1x20}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 14m, exp_samples: []}
+      - {expr: *firing, eval_time: 16m, exp_samples: [{labels: '{alertname="DPFHCPPrefixTransitionStuck", name="a"}', value: 1}]}

@@ -825,7 +825,7 @@ spec:
                 x-kubernetes-list-type: atomic
               metalLBVirtualIP:
                 description: |-
-                  MetalLBVirtualIP is the IPv4 or IPv6 address of the hosted API. It is required with, and only allowed with,
+                  MetalLBVirtualIP is the IPv4 or IPv6 address of the hosted API. It, or virtualIPFrom, is required with, and only allowed with,
                   exposeThroughLoadBalancer. Changing it strands DPUs that have joined, so it then waits for the annotation dpfhcp.io/confirm-vip.
                 maxLength: 45
                 type: string
@@ -1027,6 +1027,46 @@ spec:
                 maxItems: 25
                 type: array
                 x-kubernetes-list-type: atomic
+              virtualIPFrom:
+                description: |-
+                  VirtualIPFrom takes the hosted API's address from a DynamicPrefix, in place of metalLBVirtualIP. When the prefix changes,
+                  the address moves with no confirmation and outside any maintenance window. It needs dns or apiHostname.
+                properties:
+                  addressRange:
+                    description: AddressRange names one of its address ranges. No
+                      MetalLB pool may be bound to it.
+                    minLength: 1
+                    type: string
+                  prefixName:
+                    description: PrefixName is the name of the DynamicPrefix.
+                    maxLength: 253
+                    type: string
+                    x-kubernetes-validations:
+                    - message: 'must be an object''s name: lower-case letters, digits,
+                        dashes and dots'
+                      rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')
+                  subnet:
+                    description: Subnet names one of its subnets. No MetalLB pool
+                      may be bound to it.
+                    minLength: 1
+                    type: string
+                  suffix:
+                    description: Suffix counts from the start of the subnet. In an
+                      address range it is written as the range's start and end are,
+                      and lies between them.
+                    maxLength: 45
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be the last 64 bits of an IPv6 address, such as
+                        ::10 or ::f000:0:0:1
+                      rule: isIP(self) && cidr('::/64').containsIP(self)
+                required:
+                - prefixName
+                - suffix
+                type: object
+                x-kubernetes-validations:
+                - message: give either subnet or addressRange
+                  rule: has(self.subnet) != has(self.addressRange)
             required:
             - baseDomain
             - clusterName
@@ -1042,8 +1082,14 @@ spec:
             type: object
             x-kubernetes-validations:
             - message: metalLBVirtualIP is required when exposeThroughLoadBalancer
-                is true
-              rule: '!self.exposeThroughLoadBalancer || has(self.metalLBVirtualIP)'
+                is true, unless virtualIPFrom is given
+              rule: '!self.exposeThroughLoadBalancer || has(self.metalLBVirtualIP)
+                || has(self.virtualIPFrom)'
+            - message: give either metalLBVirtualIP or virtualIPFrom
+              rule: '!has(self.metalLBVirtualIP) || !has(self.virtualIPFrom)'
+            - message: virtualIPFrom needs dns or apiHostname, because DPUs can follow
+                a moving address only by its name
+              rule: '!has(self.virtualIPFrom) || has(self.dns) || has(self.apiHostname)'
             - message: metalLBVirtualIP is only used when exposeThroughLoadBalancer
                 is true; remove it
               rule: self.exposeThroughLoadBalancer || !has(self.metalLBVirtualIP)
