@@ -116,7 +116,7 @@ func reportPass(ctx context.Context, run *bridgeRun, result approval.Result, pro
 	err := resource.WriteStatus(ctx, run.Store, run.Resource, func(object *v1alpha1.DPFHCPBridge) {
 		problem.Report(object.GetProgress(), object.Generation, condition, "The DPUs' CSRs are approved as they arrive.")
 		if problem == nil || len(result.Failed) > 0 {
-			object.Status.DPUs = &v1alpha1.DPUsStatus{Expected: int32(result.Expected), Joined: int32(result.Joined), KubeletVersions: result.NodeVersions}
+			object.Status.DPUs = &v1alpha1.DPUsStatus{Expected: int32(result.Expected), Joined: int32(result.Joined), NotJoined: result.NotJoined, KubeletVersions: result.NodeVersions}
 			object.Status.CSRs = &v1alpha1.CSRsStatus{Held: int32(result.Held), Newest: result.HeldNewest}
 		}
 	})

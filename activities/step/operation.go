@@ -91,7 +91,7 @@ func recordUnfinished(step *v1alpha1.Step, deadline time.Duration, result Result
 		timeLeft = cmp.Or(step.ResumedAt, step.StartedAt).Add(deadline).Sub(now)
 		if timeLeft <= 0 {
 			step.Reason = v1alpha1.ReasonDeadlineExceeded
-			step.Message = fmt.Sprintf("Step %s has taken longer than %s, and is still watched. %s", step.Name, deadline, step.Message)
+			step.Message = fmt.Sprintf("Step %s has taken longer than %s, and is still watched. %s", step.Name, resource.Lasting(deadline), step.Message)
 		}
 	}
 	step.Message = resource.Trim(step.Message)

@@ -112,6 +112,11 @@ type DPUsStatus struct {
 	// Joined is the number of them that are Ready Nodes of the hosted cluster.
 	Joined int32 `json:"joined"`
 
+	// NotJoined names the first 20 of the others, in the order of their names.
+	// +optional
+	// +listType=atomic
+	NotJoined []string `json:"notJoined,omitempty"`
+
 	// KubeletVersions lists the kubelet versions that the joined DPUs run.
 	// +optional
 	// +listType=atomic

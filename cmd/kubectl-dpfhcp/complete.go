@@ -48,7 +48,7 @@ func (c *cli) completeDPUs(command *cobra.Command, args []string, typed string) 
 }
 
 func (c *cli) completeFlags(root *cobra.Command) {
-	completeWith(root, "output", cobra.FixedCompletions([]string{"json", "yaml"}, cobra.ShellCompDirectiveNoFileComp))
+	completeWith(root, "output", cobra.FixedCompletions([]string{"json", "yaml", "wide"}, cobra.ShellCompDirectiveNoFileComp))
 	completeWith(root, "namespace", c.completeFrom(func(ctx context.Context, session *plugin.Session, _ []string) []string {
 		return session.Namespaces(ctx)
 	}))

@@ -22,83 +22,66 @@ var (
 	bridgeOnly = []plugin.Handler{plugin.Bridge}
 )
 
-// scope adds -A to a command, and gives the namespace to list: "" for all.
-func scope(command *cobra.Command) func(*plugin.Session) string {
-	all := command.Flags().BoolP("all-namespaces", "A", false, "Look in all namespaces")
-	return func(session *plugin.Session) string {
-		if *all {
-			return ""
-		}
-		return session.Namespace
-	}
-}
-
 func (c *cli) status() *cobra.Command {
 	command := &cobra.Command{
-		Use:   "status [NAME]",
-		Short: "Show how a bridge, profile, host or policy stands, and the next move",
-		Long: `Show how a bridge, profile, host or upgrade policy stands, and the next move.
+		Use:   "status [NAME...]",
+		Short: "Show how resources stand, and the next move",
+		Long: `Show how resources stand, and the next move.
 
-Without a name, each bridge gets one line, or its whole tree if it is the namespace's only one.
+One gets its whole tree, as does a namespace's only bridge. Several get a row each, and -o wide adds columns.
 The exit code is 0 if all that is shown is Ready, and 1 if not.`,
-		Example:           "  kubectl dpfhcp status -n dpu-clusters sample\n  kubectl dpfhcp status -n dpu-clusters host/worker-1\n  kubectl dpfhcp status -A",
-		Args:              arguments("[NAME]"),
-		ValidArgsFunction: c.completeNames(),
+		Example: "  kubectl dpfhcp status -n dpu-clusters sample\n  kubectl dpfhcp status -n dpu-clusters host/worker-1\n  kubectl dpfhcp status -A -l site=east -o wide",
 	}
-	namespace := scope(command)
 	all := command.Flags().Bool("all", false, "List every DPU and host, and not only the first few")
-	command.RunE = c.reporting(func(ctx context.Context, session *plugin.Session, args []string) (*view.Report, error) {
-		if len(args) == 0 {
-			return session.Overview(ctx, namespace(session), *all)
-		}
-		if namespace(session) == "" {
-			return nil, errors.New("-A lists every bridge; for one of them, give its namespace with -n")
-		}
-		target, err := session.Target(args[0])
-		if err != nil {
-			return nil, err
-		}
-		return session.Status(ctx, target, *all)
+	return c.listing(command, anyKind, func(ctx context.Context, session *plugin.Session, sel plugin.Selection) (*view.Report, error) {
+		return session.Overview(ctx, sel, !c.wide, *all)
 	})
-	return command
 }
 
 func (c *cli) wait() *cobra.Command {
 	command := &cobra.Command{
-		Use:   "wait NAME",
-		Short: "Follow the steps until it is Ready, or gone",
-		Long: `Follow the steps of a bridge, profile, host or upgrade policy until it is Ready, or gone.
+		Use:   "wait NAME...",
+		Short: "Follow the steps until all are Ready, or gone",
+		Long: `Follow the steps of some resources until all are Ready, or gone.
 
-Progress goes to stderr. The exit code is 1 if it stays Stalled, and 3 after the timeout.`,
-		Example: "  kubectl dpfhcp wait -n dpu-clusters sample\n  kubectl dpfhcp wait -n dpu-clusters sample --for=delete",
+Progress goes to stderr. The exit code is 1 if one stays Stalled, and 3 after the timeout.`,
+		Example: "  kubectl dpfhcp wait -n dpu-clusters sample\n  kubectl dpfhcp wait -n dpu-clusters sample --for=delete\n  kubectl dpfhcp wait -A --kind host -l rack=3",
 	}
 	var options plugin.WaitOptions
 	goal := command.Flags().String("for", "ready", "What to wait for: ready or delete")
 	command.Flags().DurationVar(&options.Timeout, "timeout", time.Hour, "How long to wait; 0 is for ever")
-	command.Flags().DurationVar(&options.Patience, "stalled-timeout", 30*time.Second, "How long it may be Stalled; 0 gives up at once")
+	command.Flags().DurationVar(&options.Patience, "stalled-timeout", 30*time.Second, "How long one may be Stalled; 0 gives up at once")
 	completeWith(command, "for", cobra.FixedCompletions([]string{"ready", "delete"}, cobra.ShellCompDirectiveNoFileComp))
-	return c.about(command, anyKind, func(ctx context.Context, session *plugin.Session, target plugin.Target) (*view.Report, error) {
+	return c.selecting(command, anyKind, func(ctx context.Context, session *plugin.Session, sel plugin.Selection) (*view.Report, error) {
 		if options.Deletion = *goal == "delete"; !options.Deletion && *goal != "ready" {
 			return nil, fmt.Errorf("--for takes ready or delete, not %q", *goal)
 		}
-		return session.Wait(ctx, target, options)
+		return session.WaitAll(ctx, sel, options)
 	})
 }
 
 func (c *cli) why() *cobra.Command {
-	command := &cobra.Command{
-		Use:   "why NAME DPU",
+	return &cobra.Command{
+		Use:   "why [BRIDGE] DPU",
 		Short: "Say why a DPU has not joined",
 		Long: `Say why a DPU has not joined: its host, its phase in DPF, its CSRs and the rule that holds them.
 
-DPU is the name of DPF's DPU object, or a serial number in a DPUHost. The exit code is 0 if it has joined.`,
-		Example: "  kubectl dpfhcp why -n dpu-clusters sample MT2400X00001",
+DPU is the name of a DPU or of its Node, a serial number, or a host. It is looked for in all namespaces.
+A bridge alone stands for those of its DPUs that have not joined. The exit code is 0 if all have joined.`,
+		Example:           "  kubectl dpfhcp why MT2400X00001\n  kubectl dpfhcp why worker-1\n  kubectl dpfhcp why -n dpu-clusters sample",
+		Args:              arguments("DPU", "[DPU]"),
+		ValidArgsFunction: c.completeDPUs,
+		RunE: c.reporting(func(ctx context.Context, session *plugin.Session, args []string) (*view.Report, error) {
+			if len(args) == 1 {
+				return session.Why(ctx, nil, args[0])
+			}
+			within, err := session.Target(args[0], plugin.Bridge)
+			if err != nil {
+				return nil, err
+			}
+			return session.Why(ctx, &within, args[1])
+		}),
 	}
-	c.about(command, bridgeOnly, func(ctx context.Context, session *plugin.Session, target plugin.Target) (*view.Report, error) {
-		return session.Why(ctx, target, command.Flags().Arg(1))
-	})
-	command.ValidArgsFunction = c.completeDPUs
-	return command
 }
 
 func (c *cli) plan() *cobra.Command {
@@ -108,14 +91,17 @@ func (c *cli) plan() *cobra.Command {
 		Long: `Show every problem and every change that applying some files, or a deletion, would bring.
 
 Secrets, DPUClusters and the image map in the same files count as applied. Nothing is written.
-The exit code is 1 if there is a problem.`,
+A Disruption line marks each reflash, reboot, restart or loss. The exit code is 1 if there is a problem.`,
 		Example: "  kubectl dpfhcp plan -f images.yaml -f bridge.yaml\n  kubectl dpfhcp plan -n dpu-clusters --delete sample",
 		Args:    arguments(),
 	}
 	var files resource.FilenameOptions
 	command.Flags().StringSliceVarP(&files.Filenames, "filename", "f", nil, "File or directory to plan for; - is stdin")
 	command.Flags().BoolVarP(&files.Recursive, "recursive", "R", false, "Read the directories under a directory too")
-	deleted := command.Flags().String("delete", "", "Plan the deletion of this bridge, profile/NAME, host/NAME or policy/NAME")
+	deleted := command.Flags().String("delete", "", "Plan the deletion of this bridge, or of KIND/NAME")
+	var options plugin.PlanOptions
+	command.Flags().BoolVar(&options.ProblemsOnly, "problems-only", false, "Show only problems, disruptions and what could not be checked")
+	command.Flags().BoolVar(&options.FailOnDisruption, "fail-on-disruption", false, "Exit with 1 for a disruption too")
 	completeWith(command, "delete", c.completeNames())
 	command.RunE = c.reporting(func(ctx context.Context, session *plugin.Session, _ []string) (*view.Report, error) {
 		if (*deleted == "") == (len(files.Filenames) == 0) {
@@ -126,13 +112,13 @@ The exit code is 1 if there is a problem.`,
 			if err != nil {
 				return nil, err
 			}
-			return session.PlanDelete(ctx, target)
+			return session.PlanDelete(ctx, target, options)
 		}
 		documents, err := manifest.Read(files, *c.kubectl.Namespace)
 		if err != nil {
 			return nil, err
 		}
-		return session.Plan(ctx, documents)
+		return session.Plan(ctx, documents, options)
 	})
 	return command
 }
@@ -198,34 +184,23 @@ It covers every namespace, unless -n names one. An existing file is never replac
 
 func (c *cli) hosts() *cobra.Command {
 	command := &cobra.Command{
-		Use:               "hosts [PROFILE]",
-		Short:             "List the hosts, or those of one profile",
-		Example:           "  kubectl dpfhcp hosts -n dpu-clusters",
-		Args:              arguments("[PROFILE]"),
-		ValidArgsFunction: c.completeNames(plugin.Profile),
+		Use:     "hosts [PROFILE...]",
+		Short:   "List the hosts, or those of some profiles",
+		Example: "  kubectl dpfhcp hosts -n dpu-clusters\n  kubectl dpfhcp hosts -A -l rack=3 -o wide\n  kubectl dpfhcp hosts -n dpu-clusters host/worker-1 host/worker-2",
 	}
-	namespace := scope(command)
-	command.RunE = c.reporting(func(ctx context.Context, session *plugin.Session, args []string) (*view.Report, error) {
-		var profile plugin.Target
-		var err error
-		if len(args) > 0 {
-			if profile, err = session.Target(args[0], plugin.Profile); err != nil {
-				return nil, err
-			}
-		}
-		switch rows, err := session.Hosts(ctx, namespace(session), profile.Key.Name); {
+	return c.listing(command, []plugin.Handler{plugin.Profile}, func(ctx context.Context, session *plugin.Session, sel plugin.Selection) (*view.Report, error) {
+		switch rows, err := session.Hosts(ctx, sel); {
 		case err != nil:
 			return nil, err
 		case c.output != "":
 			return nil, view.Encode(os.Stdout, c.output, map[string]any{"items": rows})
-		case len(rows) == 0 && namespace(session) != "":
+		case len(rows) == 0 && !sel.AllNamespaces:
 			fmt.Fprintf(os.Stderr, "No hosts found in namespace %s.\n", session.Namespace)
 		case len(rows) == 0:
 			fmt.Fprintln(os.Stderr, "No hosts found.")
 		default:
-			view.NewPrinter(os.Stdout).Table(plugin.HostTable(rows, namespace(session) == ""))
+			c.printer().Table(plugin.HostTable(rows, sel.AllNamespaces))
 		}
 		return nil, nil
 	})
-	return command
 }

@@ -37,8 +37,10 @@ var exitCodes = map[view.Result]int{view.Yes: 0, view.No: 1, view.TimedOut: 3, v
 type cli struct {
 	kubectl   *genericclioptions.ConfigFlags
 	overrides resource.Namespaces
-	output    string
-	exitCode  int
+	// output is json, yaml or "".
+	output   string
+	wide     bool
+	exitCode int
 }
 
 func main() {
@@ -77,7 +79,7 @@ func explain(err error) string {
 			return fmt.Sprintf("cannot reach the cluster at %s (%s); check kubectl's context, or give --kubeconfig", address.Host, unreachable.Err)
 		}
 	}
-	return err.Error()
+	return view.Plain(err.Error())
 }
 
 func (c *cli) root() *cobra.Command {
@@ -87,7 +89,7 @@ func (c *cli) root() *cobra.Command {
 		Short:       "Explain and steer hosted clusters for DPUs",
 		Long: `Explain and steer hosted clusters for DPUs.
 
-NAME is a bridge. Where other kinds are taken, write profile/NAME, host/NAME or policy/NAME.
+NAME is a bridge. Where other kinds are taken, write profile/NAME, host/NAME, policy/NAME, dns/NAME or prefix/NAME.
 
 Exit codes: 0 yes, 1 no, 2 error, 3 timed out, 4 not everything could be read.`,
 		Example: `  kubectl dpfhcp doctor
@@ -101,13 +103,16 @@ Exit codes: 0 yes, 1 no, 2 error, 3 timed out, 4 not everything could be read.`,
 	}
 	flags := root.PersistentFlags()
 	c.kubectl.AddFlags(flags)
-	flags.StringVarP(&c.output, "output", "o", "", "Print json or yaml, for scripts")
+	flags.StringVarP(&c.output, "output", "o", "", "Print json or yaml, for scripts; or wide, for more columns")
 	flags.StringVar(&c.overrides.Own, "operator-namespace", "", "Namespace of the operator (default: that of its Deployment)")
 	flags.StringVar(&c.overrides.MetalLB, "metallb-namespace", "", "Namespace of MetalLB (default: the operator's setting)")
 	flags.StringVar(&c.overrides.DPF, "dpf-namespace", "", "Namespace of DPF (default: the operator's setting)")
 	root.PersistentPreRunE = func(*cobra.Command, []string) error {
+		if c.wide = c.output == "wide"; c.wide {
+			c.output = ""
+		}
 		if c.output != "" && c.output != "json" && c.output != "yaml" {
-			return fmt.Errorf("-o takes json or yaml, not %q", c.output)
+			return fmt.Errorf("-o takes json, yaml or wide, not %q", c.output)
 		}
 		return nil
 	}
@@ -126,6 +131,7 @@ Exit codes: 0 yes, 1 no, 2 error, 3 timed out, 4 not everything could be read.`,
 	group("Look:", c.status(), c.wait(), c.why(), c.plan(), c.doctor(), c.kubeconfig(), c.supportBundle())
 	group("Steer:", c.retry(), c.abort())
 	group("Provision:", c.hosts(), c.rollout(), c.reprovision(), c.pause(), c.resume(), c.allowMaintenance(), c.confirmReboot(), c.forceDelete())
+	group("Write manifests:", c.importFile(), c.adopt())
 	root.AddCommand(c.version(), options(root))
 	// As in kubectl, some twenty connection flags would bury each command's own.
 	root.SetUsageTemplate(usageTemplate)
@@ -152,7 +158,7 @@ Other:{{range $commands}}{{if and (eq .GroupID "") .IsAvailableCommand}}
 Flags:
 {{.LocalFlags.FlagUsagesWrapped 100 | trimTrailingWhitespaces}}{{end}}
 
-Every command takes -n, -o json|yaml and kubectl's other flags: see "kubectl dpfhcp options".
+Every command takes -n, -o json|yaml|wide and kubectl's other flags: see "kubectl dpfhcp options".
 `
 
 func options(root *cobra.Command) *cobra.Command {
@@ -229,9 +235,15 @@ func (c *cli) reporting(ask func(context.Context, *plugin.Session, []string) (*v
 		if c.output != "" {
 			return view.Encode(os.Stdout, c.output, report)
 		}
-		view.NewPrinter(os.Stdout).Report(report)
+		c.printer().Report(report)
 		return nil
 	}
+}
+
+func (c *cli) printer() view.Printer {
+	printer := view.NewPrinter(os.Stdout)
+	printer.Wide = c.wide
+	return printer
 }
 
 // about is reporting for a command whose first argument names a resource.

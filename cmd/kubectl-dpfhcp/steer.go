@@ -35,6 +35,15 @@ func (c *cli) request(use, short string, kinds []plugin.Handler, send func(plugi
 	})
 }
 
+// fleetRequest is request for a command that takes several names, -l and -A.
+func (c *cli) fleetRequest(use, short string, kinds []plugin.Handler, send func(plugin.Request, context.Context) (*view.Report, error)) *cobra.Command {
+	command := &cobra.Command{Use: use, Short: short, Long: short + ".\n\nIt waits until the operator has acknowledged each request."}
+	timeout := command.Flags().Duration("timeout", time.Minute, "How long to wait for the acknowledgements; 0 is for ever")
+	return c.selecting(command, kinds, func(ctx context.Context, session *plugin.Session, sel plugin.Selection) (*view.Report, error) {
+		return plugin.Request{Session: session, Timeout: *timeout}.SendAll(ctx, sel, send)
+	})
+}
+
 func disruptive(command *cobra.Command) *cobra.Command {
 	command.Flags().BoolP("yes", "y", false, "Do not ask first")
 	return command
@@ -63,7 +72,7 @@ func confirm(ctx context.Context, warning string) error {
 }
 
 func (c *cli) retry() *cobra.Command {
-	return c.request("retry NAME", "Skip the back-off, and lift an abort", anyKind, plugin.Request.Retry)
+	return c.fleetRequest("retry NAME...", "Skip the back-off, and lift an abort", anyKind, plugin.Request.Retry)
 }
 
 func (c *cli) abort() *cobra.Command {
@@ -92,14 +101,14 @@ func (c *cli) reprovision() *cobra.Command {
 }
 
 func (c *cli) pause() *cobra.Command {
-	return c.request("pause HOST", "Stop all work on a host, or on bridge/NAME", pausable,
+	return c.fleetRequest("pause HOST...", "Stop all work on hosts, or on bridge/NAME", pausable,
 		func(request plugin.Request, ctx context.Context) (*view.Report, error) {
 			return request.SetPaused(ctx, true)
 		})
 }
 
 func (c *cli) resume() *cobra.Command {
-	return c.request("resume HOST", "Let work on a paused host, or on bridge/NAME, go on", pausable,
+	return c.fleetRequest("resume HOST...", "Let work on paused hosts, or on bridge/NAME, go on", pausable,
 		func(request plugin.Request, ctx context.Context) (*view.Report, error) {
 			return request.SetPaused(ctx, false)
 		})

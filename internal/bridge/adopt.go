@@ -96,7 +96,8 @@ func (p *planner) compareCluster(intent *State) {
 	text := func(field, want, have string) { differs(field, want == have, cmp.Or(have, "none")) }
 	text("ocpReleaseImage", spec.OCPReleaseImage, live.Release.Image)
 	text("baseDomain", spec.BaseDomain, live.DNS.BaseDomain)
-	text("etcdStorageClass", spec.EtcdStorageClass, p.cluster.EtcdStorageClass())
+	// A cluster on the default class does not say which that was.
+	text("etcdStorageClass", spec.EtcdStorageClass, cmp.Or(p.cluster.EtcdStorageClass(), spec.EtcdStorageClass))
 	text("controlPlaneAvailabilityPolicy", string(spec.ControlPlaneAvailabilityPolicy), string(live.ControllerAvailabilityPolicy))
 	text("infrastructureAvailabilityPolicy", string(spec.InfrastructureAvailabilityPolicy), string(live.InfrastructureAvailabilityPolicy))
 	differs("nodeSelector", maps.Equal(spec.NodeSelector, live.NodeSelector), asJSON(live.NodeSelector))

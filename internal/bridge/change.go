@@ -24,6 +24,8 @@ type change struct {
 	release bool
 	// disruptive marks an update that restarts the control plane or changes what DPUs reach or get. It waits for a maintenance window.
 	disruptive bool
+	// ignition marks a change of what DPUs are flashed with.
+	ignition bool
 	// repair marks a change that an unhealthy cluster does not hold.
 	repair bool
 	// unhurried marks such a change that waits for a window all the same.
@@ -95,6 +97,7 @@ func (p *planner) changes(state *State) []change {
 			changes = append(changes, change{
 				what:       fmt.Sprintf("rotate to the new content of %s", resource.Name[corev1.Secret](p.local(credential.Source(p.bridge)))),
 				apply:      func(r *State) { *credential.In(r) = wanted },
+				ignition:   true,
 				urgent:     credential.Component == PullSecret,
 				disruptive: credential.Component == SSHKey,
 				// The old content is gone for good, so only the new can fix a broken copy.
@@ -131,7 +134,7 @@ func (p *planner) changes(state *State) []change {
 	if desired.VIP != "" && desired.VIP != state.VIP {
 		changes = append(changes, change{
 			what:       fmt.Sprintf("move the VIP from %s to %s", state.VIP, desired.VIP),
-			disruptive: true,
+			disruptive: true, ignition: APIHostname(p.bridge) == "",
 			apply: func(r *State) {
 				if moveVIP(r, desired.VIP); p.confirms(desired.VIP) {
 					kept := r.Confirmations[max(0, len(r.Confirmations)-keptConfirmations+1):]
@@ -150,9 +153,11 @@ func (p *planner) changes(state *State) []change {
 	if desired.Release.Image != "" && desired.Release != state.Release {
 		changes = append(changes, p.releaseChange(state))
 	}
-	p.out.Changes = nil
+	p.out.Changes, p.out.Disruptive, p.out.NewIgnition = nil, nil, false
 	for _, c := range changes {
-		p.out.Changes = append(p.out.Changes, c.what)
+		if p.out.Changes, p.out.NewIgnition = append(p.out.Changes, c.what), p.out.NewIgnition || c.ignition; c.disruptive {
+			p.out.Disruptive = append(p.out.Disruptive, c.what)
+		}
 	}
 	return changes
 }

@@ -19,7 +19,7 @@ func (p *planner) releaseChange(state *State) change {
 	if target.Image == state.Release.Image {
 		return change{
 			what:    "use the BlueField image " + target.BlueFieldImage,
-			release: true, disruptive: true, repair: p.returns(state),
+			release: true, disruptive: true, ignition: true, repair: p.returns(state),
 			apply: func(r *State) { r.Release, r.Move = target, p.move(state) },
 		}
 	}
@@ -30,7 +30,8 @@ func (p *planner) releaseChange(state *State) change {
 	return change{
 		what:    fmt.Sprintf("change the release from %s to %s", state.Release.Version, target.Version),
 		upgrade: true, release: true, disruptive: true,
-		repair: needed || forward, unhurried: !needed && !p.ailing(),
+		ignition: target.Version != state.Release.Version || target.BlueFieldImage != state.Release.BlueFieldImage,
+		repair:   needed || forward, unhurried: !needed && !p.ailing(),
 		apply: func(r *State) {
 			r.LastGoodImage = cmp.Or(r.LastGoodImage, r.Release.Image)
 			r.Release, r.NodePoolRelease, r.Replaces, r.Move = target, served, "", p.move(state)

@@ -31,6 +31,9 @@ type Plan struct {
 	HoldEnds time.Duration
 	// Changes tells how the spec differs from State.
 	Changes []string
+	// Disruptive are those of them that restart the control plane or change what DPUs reach. NewIgnition says that one outdates the DPUs.
+	Disruptive  []string
+	NewIgnition bool
 
 	// Problems are in the inputs. They hold every change but a repair.
 	Problems []*resource.Problem

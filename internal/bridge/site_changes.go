@@ -115,6 +115,7 @@ func (p *planner) siteChanges(state *State) (changes []change) {
 				}
 			},
 			disruptive: p.disrupts(state, part.changed(state, wanted)),
+			ignition:   !strings.HasPrefix(part.field, "hostedCluster") && p.disrupts(state, part.changed(state, wanted)),
 			repair:     cures || p.beyondRepair(part, state),
 		})
 	}

@@ -2,6 +2,7 @@ package csr
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/x509"
 	"encoding/asn1"
 	"encoding/pem"
@@ -82,6 +83,33 @@ func (p *policy) read(csr *certificatesv1.CertificateSigningRequest) *request {
 		r.node, r.dpu = name, p.dpus[name]
 	}
 	return r
+}
+
+// Asker gives the node name that a kubelet's CSR asks for, valid or not, or "".
+func Asker(csr *certificatesv1.CertificateSigningRequest) string {
+	if parsed := parse(csr.Spec.Request); parsed != nil {
+		if name, ok := strings.CutPrefix(parsed.Subject.CommonName, nodePrefix); ok {
+			return name
+		}
+	}
+	return ""
+}
+
+// Resembles says that a name is not a DPU's, but would be without its domain or its capitals.
+func Resembles(name, dpu string) bool {
+	short := func(name string) string {
+		label, _, _ := strings.Cut(canonical(name), ".")
+		return label
+	}
+	return name != dpu && short(name) == short(dpu)
+}
+
+// Decision gives the approval or denial of a CSR by which a node joins, or nil.
+func Decision(csr *certificatesv1.CertificateSigningRequest) *certificatesv1.CertificateSigningRequestCondition {
+	if csr.Spec.SignerName != certificatesv1.KubeAPIServerClientKubeletSignerName {
+		return nil
+	}
+	return cmp.Or(condition(csr, certificatesv1.CertificateDenied), condition(csr, certificatesv1.CertificateFailed), condition(csr, certificatesv1.CertificateApproved))
 }
 
 func parse(data []byte) *x509.CertificateRequest {

@@ -78,13 +78,22 @@ type DPU struct {
 	Status            DPUStatus `json:"status,omitzero"`
 }
 
+// Capacity is how many DPUs the cluster takes.
+func (c *DPUCluster) Capacity() int32 {
+	if c.Spec.MaxNodes == nil {
+		return 1000 // DPF's default, and its limit.
+	}
+	return *c.Spec.MaxNodes
+}
+
 // DPUSpec is a DPU's spec.
 type DPUSpec struct {
 	// Cluster is the DPUCluster that DPF has chosen, empty until then.
-	Cluster     ClusterRef `json:"cluster,omitzero"`
-	DPUNodeName string     `json:"dpuNodeName,omitempty"`
-	BFB         string     `json:"bfb,omitempty"`
-	DPUFlavor   string     `json:"dpuFlavor,omitempty"`
+	Cluster      ClusterRef `json:"cluster,omitzero"`
+	DPUNodeName  string     `json:"dpuNodeName,omitempty"`
+	SerialNumber string     `json:"serialNumber,omitempty"`
+	BFB          string     `json:"bfb,omitempty"`
+	DPUFlavor    string     `json:"dpuFlavor,omitempty"`
 }
 
 // ClusterRef names a DPUCluster.

@@ -1,5 +1,5 @@
 // Package metrics holds the project's Prometheus metrics. They share controller-runtime's
-// registry, so one endpoint serves everything. No label takes a DPU, a CSR or a message as value.
+// registry, so one endpoint serves everything. No label takes a CSR or a message as value, and one only takes a few DPUs.
 package metrics
 
 import (

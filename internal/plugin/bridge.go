@@ -39,6 +39,8 @@ func (bridges) traits() traits {
 			&hypershift.HostedCluster{}, &hypershift.NodePool{}, &v1alpha1.ClusterDNS{}, &metallb.IPAddressPool{}, &metallb.L2Advertisement{}, &metallb.BGPAdvertisement{},
 			&corev1.ConfigMap{}, &corev1.Secret{}, &coordinationv1.Lease{},
 		},
+		taken:        []string{v1alpha1.ReasonDPUClusterInUse},
+		renaming:     "deleting the old one destroys its cluster, and every DPU has to be reflashed",
 		freeForm:     []string{"spec.proxy.httpProxy", "spec.proxy.httpsProxy", "spec.etcd.restoreSnapshotURL"},
 		awaitsPerson: []string{v1alpha1.ReasonVIPMoveUnconfirmed, v1alpha1.ReasonPaused},
 	}

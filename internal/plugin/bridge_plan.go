@@ -50,7 +50,10 @@ func (bridges) plan(ctx context.Context, p *planner, r *instance) (lines []view.
 	if err != nil {
 		return nil, err
 	}
-	for _, problem := range slices.CompactFunc(slices.Concat(plan.Problems, plan.Reported), func(a, b *resource.Problem) bool { return *a == *b }) {
+	if renamed := p.renamed(ctx, b); plan.State == nil && len(renamed) > 0 {
+		return renamed, nil
+	}
+	for _, problem := range slices.Concat(plan.Problems, plan.Reported) {
 		lines = append(lines, problemLine(problem))
 	}
 	if hold := plan.Hold; hold != nil && len(plan.Problems) == 0 {
@@ -58,7 +61,7 @@ func (bridges) plan(ctx context.Context, p *planner, r *instance) (lines []view.
 	}
 	lines = append(lines, warningLines(plan.Warnings)...)
 	operation, err := p.bridgeOperation(ctx, b, plan)
-	return slices.Concat(lines, operation, bootLines(plan.Boot)), err
+	return slices.Concat(lines, operation, bootLines(plan.Boot), p.bridgeDisruptions(ctx, r, plan)), err
 }
 
 func (p *planner) bridgeOperation(ctx context.Context, b *v1alpha1.DPFHCPBridge, plan *bridge.Plan) (lines []view.Line, err error) {
@@ -232,7 +235,7 @@ func (bridges) removals(ctx context.Context, p *planner, r *instance) []view.Lin
 	case err != nil:
 		lines = append(lines, unreadable("DPUs", err))
 	case len(dpus) > 0:
-		lines = append(lines, view.Say(view.Warning, "DPUs", "%s would lose the control plane, without which DPF cannot delete a DPU's Node. Remove first: %s.",
+		lines = append(lines, disruption("", "%s would lose the control plane, without which DPF cannot delete a DPU's Node. Remove first: %s.",
 			view.Plural(len(dpus), "DPU"), resource.Few(dpus)))
 	}
 	return lines

@@ -45,6 +45,37 @@ func (bridges) status(ctx context.Context, t *tree) {
 	}
 }
 
+// shortfall says what a bridge lacks that its being Ready does not cover, or is "".
+func (r *instance) shortfall() string {
+	b, isBridge := r.object.(*v1alpha1.DPFHCPBridge)
+	if !isBridge {
+		return ""
+	}
+	var lacks []string
+	if dpus := b.Status.DPUs; dpus != nil && dpus.Joined < dpus.Expected {
+		lacks = append(lacks, fmt.Sprintf("%d of %s not joined", dpus.Expected-dpus.Joined, view.Plural(dpus.Expected, "DPU")))
+	}
+	if csrs := b.Status.CSRs; csrs != nil && csrs.Held > 0 {
+		lacks = append(lacks, view.Plural(csrs.Held, "CSR")+" held")
+	}
+	if len(lacks) == 0 {
+		return ""
+	}
+	return "with " + strings.Join(lacks, " and ")
+}
+
+// joined says whether a DPU is a Ready Node. Status names only the first of those that are not, so that may not be known.
+func joined(counts *v1alpha1.DPUsStatus, name string) (is, known bool) {
+	switch {
+	case counts == nil:
+		return false, false
+	case slices.Contains(counts.NotJoined, name):
+		return false, true
+	}
+	known = int(counts.Expected-counts.Joined) == len(counts.NotJoined) || len(counts.NotJoined) > 0 && name < slices.Max(counts.NotJoined)
+	return known, known
+}
+
 func (t *tree) dpuCluster() view.Line {
 	line, seen := t.part("DPUCluster", v1alpha1.ConditionDPUClusterValid), t.bridge().Status.DPUCluster
 	if line.State == view.OK && seen.Phase != "" {
@@ -142,21 +173,22 @@ func (t *tree) dpus(ctx context.Context) (line view.Line, unjoined string) {
 	}
 	for _, dpu := range dpus {
 		item := view.Say(view.Working, dpu.Name, "%s", cmp.Or(dpu.Phase, "No phase yet"))
-		switch {
+		switch is, known := joined(counts, dpu.Name); {
 		case dpu.Deleting:
 			item.Message = "Being deleted"
-		case dpu.Phase == dpf.PhaseReady:
+		case dpu.Phase == dpf.PhaseReady && is:
 			item.State = view.OK
+		case dpu.Phase == dpf.PhaseReady && known:
+			item.State, item.Message = view.Warning, "Ready in DPF, but its Node is missing or not Ready"
+		case dpu.Phase == dpf.PhaseReady:
+			item.State, item.Message = view.Unknown, "Ready in DPF; the bridge does not say whether it has joined"
 		case dpu.Phase == dpf.PhaseError:
 			item.State = view.Failed
 		}
 		line.Add(item)
 	}
-	line.Items = t.few(line.Items, "DPU")
-	if line.State == view.Working && len(line.Items) > 0 {
-		if unjoined = "DPU"; line.Items[0].State != view.OK {
-			unjoined = line.Items[0].Subject
-		}
+	if line.Items = t.few(line.Items, "DPU"); line.State == view.Working && len(line.Items) > 0 {
+		line.State, unjoined = view.Worst(view.Line{State: view.Worst(line.Items...)}, view.Line{State: view.Working}), line.Items[0].Subject
 	}
 	return line, unjoined
 }

@@ -25,7 +25,9 @@ type domains struct{ defaults }
 func (r *instance) names() *v1alpha1.ClusterDNS { return r.object.(*v1alpha1.ClusterDNS) }
 
 func (domains) traits() traits {
-	return traits{noun: clusterdns.Noun, shortName: "dns", reads: []client.Object{&v1alpha1.DNSParent{}}, makes: []client.Object{&coordinationv1.Lease{}}}
+	return traits{
+		taken: []string{v1alpha1.ReasonDomainInUse}, renaming: "deleting the old one removes its zones, and its names stop answering until the new one has made them again",
+		noun: clusterdns.Noun, shortName: "dns", reads: []client.Object{&v1alpha1.DNSParent{}}, makes: []client.Object{&coordinationv1.Lease{}}}
 }
 
 func (domains) maker(object client.Object) (resource.Key, bool) {
@@ -167,7 +169,8 @@ func (domains) removals(_ context.Context, _ *planner, r *instance) []view.Line 
 	case r.names().Spec.DeletionPolicy == v1alpha1.DNSDeletionPolicyRetain:
 		return []view.Line{view.Say(view.Keep, "DNS", "The zones and records of %s stay", domain)}
 	default:
-		return append(zoneRemovals(state.Zones), view.Say(view.Delete, "Record", "api.%s, and the delegation of in.%[1]s", domain))
+		return append(zoneRemovals(state.Zones), view.Say(view.Delete, "Record", "api.%s, and the delegation of in.%[1]s", domain),
+			disruption("", "api.%s would stop answering, and DPUs that reach their API by it would be cut off.", domain))
 	}
 }
 

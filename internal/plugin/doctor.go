@@ -217,7 +217,9 @@ func (e *examination) imageMap(ctx context.Context) view.Line {
 			versions = append(versions, target.Version)
 		}
 	}
-	line.State, line.Message = view.Worst(line.Items...), fmt.Sprintf("%s has %s.", name, cmp.Or(resource.Few(versions), "no version"))
+	newestFirst := release.Sorted(versions)
+	slices.Reverse(newestFirst)
+	line.State, line.Message = view.Worst(line.Items...), fmt.Sprintf("%s has %s.", name, cmp.Or(resource.Few(newestFirst), "no version"))
 	if e.registries != nil {
 		line.Message += fmt.Sprintf(" Any other is looked up as %s.", e.registries.BlueFieldTag("VERSION"))
 	} else if len(versions) == 0 {

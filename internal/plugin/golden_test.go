@@ -40,14 +40,14 @@ func about(name string, ask func(context.Context, *Session, Target) (*view.Repor
 }
 
 func statusOf(name string) question {
-	return about(name, func(ctx context.Context, s *Session, target Target) (*view.Report, error) {
-		return s.Status(ctx, target, false)
-	})
+	return func(ctx context.Context, s *Session) (*view.Report, error) {
+		return s.Overview(ctx, Selection{Names: []string{name}}, true, false)
+	}
 }
 
 func whyOf(dpu string) question {
 	return about("sample", func(ctx context.Context, s *Session, target Target) (*view.Report, error) {
-		return s.Why(ctx, target, dpu)
+		return s.Why(ctx, &target, dpu)
 	})
 }
 
@@ -101,7 +101,9 @@ func TestReportsReadAsTheyShould(t *testing.T) {
 		"status-waiting": {clusters: "fleet", ask: statusOf("second"), result: view.No},
 		"overview": {
 			clusters: "stuck hosts", patches: map[string]string{bridge: "metadata: {name: second}"}, result: view.No,
-			ask: func(ctx context.Context, s *Session) (*view.Report, error) { return s.Overview(ctx, "", false) },
+			ask: func(ctx context.Context, s *Session) (*view.Report, error) {
+				return s.Overview(ctx, Selection{AllNamespaces: true}, true, false)
+			},
 		},
 		"why-manual-reboot": {clusters: "hosts", ask: whyOf("mt0000x00021"), result: view.No},
 		"why-stranger":      {clusters: "hosts", ask: whyOf("stranger"), result: view.No},
@@ -116,7 +118,7 @@ func TestReportsReadAsTheyShould(t *testing.T) {
 		"plan-delete": {
 			clusters: "hosts", result: view.No,
 			ask: about("sample", func(ctx context.Context, s *Session, target Target) (*view.Report, error) {
-				return s.PlanDelete(ctx, target)
+				return s.PlanDelete(ctx, target, PlanOptions{})
 			}),
 		},
 		"doctor-sound": {clusters: "installed hosts", ask: doctor, result: view.Yes},
@@ -157,7 +159,7 @@ func TestOutputForScriptsKeepsItsShape(t *testing.T) {
 	session := load(t, "hosts").session(t)
 	report, err := statusOf("host/worker-2")(t.Context(), session)
 	require.NoError(t, err)
-	rows, err := session.Hosts(t.Context(), "", "")
+	rows, err := session.Hosts(t.Context(), Selection{AllNamespaces: true})
 	require.NoError(t, err)
 	var text strings.Builder
 	require.NoError(t, view.Encode(&text, "yaml", report))

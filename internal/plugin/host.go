@@ -3,9 +3,6 @@ package plugin
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"slices"
 	"strings"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -31,6 +28,8 @@ func (hosts) traits() traits {
 		noun: host.Noun, makes: []client.Object{&dpf.DPUNode{}, &dpf.DPUDevice{}, &corev1.Secret{}, &coordinationv1.Lease{}},
 		awaitsPerson: []string{v1alpha1.ReasonPaused, v1alpha1.ReasonOutdated, v1alpha1.ReasonMaintenanceApprovalNeeded, v1alpha1.ReasonManualRebootNeeded},
 		needsRetry:   []string{v1alpha1.ReasonDriftDetected, v1alpha1.ReasonDPUFailed, v1alpha1.ReasonRebootLimitReached, v1alpha1.ReasonPowerCommandIgnored},
+		taken:        []string{v1alpha1.ReasonSerialNumberInUse, v1alpha1.ReasonBMCInUse},
+		renaming:     "deleting the old one takes its DPUs out of their cluster, and the new one then reflashes them and reboots the server",
 		freeForm:     []string{"spec.bmc.caBundle"},
 	}
 }
@@ -108,179 +107,4 @@ func (hosts) status(_ context.Context, t *tree) {
 		dpus.State = view.Worst(dpus.Items...)
 	}
 	t.root.Add(dpus)
-}
-
-func (hosts) plan(ctx context.Context, p *planner, r *instance) (lines []view.Line, err error) {
-	spec := r.host().Spec
-	snapshot, err := host.Load(ctx, p.planned, p.namespaces, r.host())
-	if err == nil {
-		err = snapshot.LoadBounds(ctx, p.planned, p.operator(ctx).strictTenancy)
-	}
-	if err != nil {
-		return nil, err
-	}
-	if snapshot.State.Registered == host.Hardware(r.host()) {
-		if drift := snapshot.Drift(); drift != nil {
-			return []view.Line{problemLine(drift)}, nil
-		}
-		if problem := snapshot.OutOfBounds(); problem != nil {
-			lines = append(lines, problemLine(problem))
-		}
-		return append(lines, settingLines(snapshot)...), nil
-	}
-	inputs, err := snapshot.LoadInputs(ctx, p.planned)
-	if err != nil {
-		return nil, err
-	}
-	problem := snapshot.Validate(inputs)
-	if problem != nil && problem.Reason == v1alpha1.ReasonProfileNotReady && problem.Transient {
-		lines = append(lines, view.Say(view.Pending, "Wait", "Until %s is published.", resource.Name[v1alpha1.DPUProfile](host.ProfileKey(r.host()))))
-	} else if problem != nil {
-		lines = append(lines, problemLine(problem))
-	}
-	claims, err := snapshot.Claims().Check(ctx, p.planned, snapshot.WantedClaims()...)
-	for _, claim := range claims {
-		told := problem != nil && strings.Contains(strings.ToUpper(problem.Message), " "+claim.Key+" ")
-		if claim.Holder != "" && !told {
-			lines = append(lines, problemLine(host.InUse(claim.Claim, claim.Holder)))
-		}
-	}
-	if err == nil && view.Count(view.Failed, lines...) == 0 {
-		err = snapshot.CheckAddresses(ctx, p.planned, p.planned)
-		if taken, ok := errors.AsType[*resource.Problem](err); ok {
-			lines, err = append(lines, problemLine(taken)), nil
-		}
-	}
-	if err != nil || view.Count(view.Failed, lines...) > 0 {
-		return lines, err
-	}
-	p.reserve(snapshot.Claims(), claims)
-
-	lines = append(lines, view.Line{State: view.Working, Subject: string(v1alpha1.OperationRegister), Items: changeLines(snapshot.Items()...),
-		Message: "The BMC's answer, and room in the DPUCluster, are checked only then."})
-	if snapshot.Node == nil {
-		when := "as soon as DPF is ready"
-		if spec.Paused {
-			when = "after it is resumed"
-		} else if spec.Maintenance == v1alpha1.MaintenanceManual {
-			when = "once a person allows it"
-		} else if limit := snapshot.MaxInstalling(); limit > 0 {
-			when = fmt.Sprintf("in its turn: the profile installs %s at a time", view.Plural(limit, "host"))
-		}
-		lines = append(lines, view.Say(view.Warning, "Disruption", "DPF flashes %s, and the host is rebooted, %s.", view.Plural(len(spec.DPUs), "DPU"), when))
-	}
-	for _, card := range snapshot.Former {
-		lines = append(lines, view.Say(view.Warning, "Replacement",
-			"The card %s leaves DPF and the hosted cluster once DPF has found the new one, which it flashes. The host is rebooted.", strings.ToUpper(card.Name)))
-	}
-	if spec.BMCFactoryResetPolicy == v1alpha1.BMCFactoryResetOnInitialization && slices.Contains(snapshot.Devices, nil) {
-		lines = append(lines, view.Say(view.Warning, "Factory reset", "DPF 26.8 and later erases the settings of each new DPU's BMC, a static address included."))
-	}
-	return lines, nil
-}
-
-// settingLines tell what changes in the DPUDevices of a host that stays registered.
-func settingLines(snapshot *host.Snapshot) []view.Line {
-	labels := len(snapshot.NodeLabelChanges()) > 0
-	if problem := snapshot.CheckNodeLabels(); labels && problem != nil {
-		return []view.Line{problemLine(problem)}
-	}
-	if !labels && len(snapshot.ResetPolicyChanges()) == 0 {
-		return nil
-	}
-	return []view.Line{{State: view.Working, Subject: string(v1alpha1.OperationUpdate), Items: changeLines(snapshot.Items()...), Message: "Nothing is reflashed."}}
-}
-
-func (hosts) removals(ctx context.Context, p *planner, r *instance) (lines []view.Line) {
-	snapshot, err := host.Load(ctx, p.planned, p.namespaces, r.host())
-	if err != nil {
-		return []view.Line{unreadable("DPF", err)}
-	}
-	if snapshot.DeletionAsks() {
-		lines = append(lines, view.Say(view.Warning, "Approval", "Its maintenance is Manual, so the deletion waits for allow-maintenance."))
-	}
-	for _, dpu := range snapshot.LiveDPUs() {
-		lines = append(lines, removal(dpu, "and its Node in the hosted cluster"))
-	}
-	if snapshot.Owner.Owns(snapshot.Node) {
-		lines = append(lines, removal(snapshot.Node, ""))
-	}
-	for _, device := range snapshot.Devices {
-		if snapshot.Owner.Owns(device) {
-			lines = append(lines, removal(device, ""))
-		}
-	}
-	return lines
-}
-
-// HostRow is one line of the list of hosts.
-type HostRow struct {
-	Namespace string `json:"namespace"`
-	Name      string `json:"name"`
-	Profile   string `json:"profile"`
-	Phase     string `json:"phase"`
-	Ready     bool   `json:"ready"`
-	Outdated  bool   `json:"outdated"`
-	Paused    bool   `json:"paused"`
-	Disrupted bool   `json:"disrupted"`
-	// Reason and Message say why the host is not Ready.
-	Reason  string                   `json:"reason,omitempty"`
-	Message string                   `json:"message,omitempty"`
-	DPUs    []v1alpha1.HostDPUStatus `json:"dpus"`
-}
-
-// Hosts lists the hosts of a namespace, or of all for "", that have a profile, or any for "".
-func (s *Session) Hosts(ctx context.Context, namespace, profile string) ([]HostRow, error) {
-	hosts, err := s.list(ctx, s.kind(Host), namespace)
-	rows := []HostRow{}
-	for _, r := range hosts {
-		spec, seen := r.host().Spec, r.host().Status
-		if profile != "" && spec.ProfileRef.Name != profile {
-			continue
-		}
-		row := HostRow{
-			Namespace: r.Key.Namespace, Name: r.Key.Name, Profile: spec.ProfileRef.Name, Phase: string(cmp.Or(seen.Phase, v1alpha1.PhasePending)),
-			Ready: r.ready(), Outdated: r.outdated(), Paused: spec.Paused, Disrupted: seen.DisruptedSince != nil, DPUs: seen.DPUs,
-		}
-		if line := s.brief("", r); !r.ready() {
-			row.Reason, row.Message = line.Reason, line.Message
-		}
-		rows = append(rows, row)
-	}
-	return rows, err
-}
-
-// HostTable lays the hosts out for people.
-func HostTable(rows []HostRow, withNamespace bool) [][]string {
-	table := [][]string{{"NAMESPACE", "NAME", "PROFILE", "PHASE", "DPUS", "DPF PHASE", "NOTES"}}
-	for _, row := range rows {
-		ready := 0
-		var phases, notes []string
-		for _, dpu := range row.DPUs {
-			if dpu.Ready {
-				ready++
-			}
-			if dpu.Phase != "" && !slices.Contains(phases, dpu.Phase) {
-				phases = append(phases, dpu.Phase)
-			}
-		}
-		note := func(applies bool, text string) {
-			if applies {
-				notes = append(notes, text)
-			}
-		}
-		note(row.Reason != "" && row.Reason != v1alpha1.ReasonPaused && row.Reason != v1alpha1.ReasonDPUsProvisioning, row.Reason)
-		note(row.Paused, "paused")
-		note(row.Disrupted, "disrupted")
-		note(row.Outdated, "outdated")
-		table = append(table, []string{
-			row.Namespace, row.Name, row.Profile, row.Phase, fmt.Sprintf("%d/%d", ready, len(row.DPUs)), cmp.Or(resource.Few(phases), "-"), cmp.Or(resource.Few(notes), "-"),
-		})
-	}
-	if !withNamespace {
-		for i := range table {
-			table[i] = table[i][1:]
-		}
-	}
-	return table
 }

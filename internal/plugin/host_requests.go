@@ -138,7 +138,7 @@ func (q Request) ForceDelete(ctx context.Context) (*view.Report, error) {
 	}
 	if err == nil && report.Result == view.TimedOut {
 		if now, _ := q.find(ctx, q.Target); now != nil {
-			report = q.outcome(view.TimedOut, now, fmt.Sprintf("is not gone after %s, and its deletion goes on", q.Timeout))
+			report = q.outcome(view.TimedOut, now, fmt.Sprintf("is not gone after %s, and its deletion goes on", resource.Lasting(q.Timeout)))
 		}
 	}
 	return report, err

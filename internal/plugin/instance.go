@@ -106,6 +106,8 @@ func (r *instance) reason() string { return r.condition(v1alpha1.ConditionReady)
 
 func (r *instance) state() view.State {
 	switch {
+	case r.ready() && r.shortfall() != "":
+		return view.Warning
 	case r.ready():
 		return view.OK
 	case r.stalled() && r.awaitsPerson(r.reason()):
@@ -164,8 +166,8 @@ func (s *Session) get(ctx context.Context, target Target) (*instance, error) {
 }
 
 // list gives the resources of a kind in a namespace, or in all for "".
-func (s *Session) list(ctx context.Context, kind *Kind, namespace string) ([]*instance, error) {
-	listed, err := resource.ListLike[client.Object](ctx, s.client, kind.Object, client.InNamespace(namespace))
+func (s *Session) list(ctx context.Context, kind *Kind, namespace string, options ...client.ListOption) ([]*instance, error) {
+	listed, err := resource.ListLike[client.Object](ctx, s.client, kind.Object, append(options, client.InNamespace(namespace))...)
 	resources := make([]*instance, len(listed))
 	for i, object := range listed {
 		resources[i] = kind.instance(object)

@@ -61,6 +61,9 @@ type traits struct {
 	reads, makes []client.Object
 	// awaitsPerson are the reasons for which it stands still by design. After those of needsRetry it does nothing more unless asked.
 	awaitsPerson, needsRetry []string
+	// taken are the reasons that a new resource gets when it is an old one under another name, and renaming says what deleting that would cost.
+	taken    []string
+	renaming string
 	// freeForm are the fields that may hold a secret, as package redact writes them.
 	freeForm []string
 }

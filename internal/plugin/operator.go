@@ -105,6 +105,9 @@ func (o *operator) read(deployment *appsv1.Deployment) {
 // serves says that the operator is known to have a kind on.
 func (o *operator) serves(kind *Kind) bool { return kind.Feature == "" || *o.features[kind.Feature] }
 
+// mayServe also holds while the operator's settings could not be read.
+func (o *operator) mayServe(kind *Kind) bool { return o.serves(kind) || o.deployment == nil }
+
 // down says that the operator is known not to run, so that no status is being kept up.
 func (o *operator) down() bool { return o.deployment != nil && o.deployment.Status.ReadyReplicas == 0 }
 

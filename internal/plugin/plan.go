@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/plugin/view"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/resource"
 )
@@ -31,7 +32,7 @@ func (s *Session) planner(ctx context.Context) *planner {
 
 // Plan tells of every problem with some manifests, and of every change that applying them would bring.
 // It sends the API server nothing but reads and dry runs.
-func (s *Session) Plan(ctx context.Context, documents []*unstructured.Unstructured) (*view.Report, error) {
+func (s *Session) Plan(ctx context.Context, documents []*unstructured.Unstructured, options PlanOptions) (*view.Report, error) {
 	if _, err := s.serves(ctx, s.Kinds[0].Object); err != nil {
 		return nil, err
 	}
@@ -54,8 +55,9 @@ func (s *Session) Plan(ctx context.Context, documents []*unstructured.Unstructur
 		}
 	}
 
-	report := &view.Report{}
+	report := &view.Report{Totals: map[string]int{}}
 	for _, in := range inputs {
+		report.Totals[fates[in.line.State]]++
 		if kind := p.ours(in.kind); kind != nil && in.stored != nil {
 			r, err := kind.decode(in.stored)
 			p.judge(ctx, r, err, in)
@@ -66,29 +68,8 @@ func (s *Session) Plan(ctx context.Context, documents []*unstructured.Unstructur
 		}
 		report.Items = append(report.Items, in.line)
 	}
-	report.Items = append(report.Items, p.bystanders(ctx, inputs)...)
-	return conclude(report), ctx.Err()
-}
-
-func conclude(report *view.Report) *view.Report {
-	switch report.Result = view.Judge(report.Items...); report.Result {
-	case view.No:
-		report.Summary = view.Plural(view.Count(view.Failed, report.Items...), "problem") + " found."
-	case view.Incomplete:
-		report.Summary = "No problem found, but not everything could be checked."
-	default:
-		report.Summary = "No problem found."
-	}
-	report.Summary += " Nothing was written."
-	return report
-}
-
-// disruptionSubject marks the lines that a plan's summary counts.
-const disruptionSubject = "Disruption"
-
-// disruption tells of something that running workloads would notice.
-func disruption(format string, args ...any) view.Line {
-	return view.Say(view.Warning, disruptionSubject, format, args...)
+	report.Items = slices.Concat(report.Items, p.bystanders(ctx, inputs), p.capacities(ctx, inputs))
+	return conclude(report, options), ctx.Err()
 }
 
 func verdictLine(reason, message string, transient bool) view.Line {
@@ -110,8 +91,14 @@ func (p *planner) judge(ctx context.Context, r *instance, err error, in *input) 
 		return
 	case r.deleting():
 		lines = []view.Line{view.Say(view.Warning, "Warning", "It is being deleted, which no edit undoes. Apply the file again once it is gone.")}
+		if r.reason() == v1alpha1.ReasonDeletionProtected && !resource.Protected(r.object) {
+			lines = append(lines, disruption("", "The file lifts the protection, so the deletion goes on."))
+		}
 	default:
 		lines, err = kind.Handler.plan(ctx, p, r)
+	}
+	if traits := kind.Handler.traits(); in.object != nil && in.live == nil && slices.ContainsFunc(lines, func(line view.Line) bool { return slices.Contains(traits.taken, line.Reason) }) {
+		lines = append(lines, disruption(reasonRenamed, "If this is a %s under a new name, keep the old name: %s.", kind.noun(), traits.renaming))
 	}
 	if found := p.operator(ctx); found.deployment != nil && !found.serves(kind) {
 		in.fail(capital(kind.Feature)+"Off", "The operator ignores %s. Upgrade the chart with %s.enabled=true.", enumerate(p.withFeature(kind.Feature), (*Kind).plural, "and"), kind.Feature)
@@ -145,7 +132,7 @@ func (p *planner) bystanders(ctx context.Context, inputs []*input) []view.Line {
 	var lines []view.Line
 	for _, kind := range p.kindsWhere(func(kind *Kind) bool { return len(kind.Handler.inputs(kind.Object, p.namespaces)) > 0 }) {
 		all, err := p.listReaders(ctx, kind, inputs)
-		if err != nil && p.operator(ctx).serves(kind) {
+		if err != nil && p.operator(ctx).mayServe(kind) {
 			lines = append(lines, unreadable("Other "+kind.plural(), err))
 		}
 		for _, r := range all {

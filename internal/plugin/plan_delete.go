@@ -13,7 +13,7 @@ import (
 )
 
 // PlanDelete tells what deleting a resource would remove, what it would leave, and what would hold it up.
-func (s *Session) PlanDelete(ctx context.Context, target Target) (*view.Report, error) {
+func (s *Session) PlanDelete(ctx context.Context, target Target, options PlanOptions) (*view.Report, error) {
 	r, err := s.get(ctx, target)
 	if err != nil {
 		return nil, err
@@ -29,7 +29,7 @@ func (s *Session) PlanDelete(ctx context.Context, target Target) (*view.Report, 
 	var dependents []client.Object
 	for _, kind := range s.children(r.Kind) {
 		listed, err := s.dependents(ctx, r, kind)
-		if err != nil && (kind.Feature == r.Kind.Feature || s.operator(ctx).serves(kind)) {
+		if err != nil && (kind.Feature == r.Kind.Feature || s.operator(ctx).mayServe(kind)) {
 			root.Add(unreadable("Dependents", err))
 		}
 		for _, one := range listed {
@@ -41,7 +41,7 @@ func (s *Session) PlanDelete(ctx context.Context, target Target) (*view.Report, 
 		root.Add(verdictLine(v1alpha1.ReasonDeletionBlocked, fmt.Sprintf("It would wait for %s to be deleted first.", resource.DescribeAll(dependents)), terminating))
 	}
 	root.Add(r.Kind.Handler.removals(ctx, p, r)...)
-	return conclude(&view.Report{Items: []view.Line{root}}), ctx.Err()
+	return conclude(&view.Report{Items: []view.Line{root}, Totals: map[string]int{"deleted": 1 + view.Count(view.Delete, root.Items...)}}, options), ctx.Err()
 }
 
 // removal tells of an object that would be deleted, and of what else goes with it, if anything.

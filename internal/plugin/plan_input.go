@@ -78,14 +78,14 @@ func (p *planner) classify(object *document) *input {
 	in.line = view.Say(view.Pending, gvk.Kind+" "+strings.TrimPrefix(resource.KeyOf(in.object).String(), "/"), notRead)
 	switch {
 	case at < 0 && gvk.Group == v1alpha1.GroupVersion.Group:
-		in.fail("Invalid", "%s has the kinds %s only.", gvk.Group, enumerate(p.Kinds, (*Kind).name, "and"))
+		in.fail(reasonInvalid, "%s has the kinds %s only.", gvk.Group, enumerate(p.Kinds, (*Kind).name, "and"))
 	case at < 0:
 	case inputKinds[at] != gvk:
 		if version := inputKinds[at].GroupVersion(); version.Group == v1alpha1.GroupVersion.Group || version.Group == gvk.Group {
-			in.fail("Invalid", "Write apiVersion: %s and kind: %s.", version, inputKinds[at].Kind)
+			in.fail(reasonInvalid, "Write apiVersion: %s and kind: %s.", version, inputKinds[at].Kind)
 		}
 	case object.GetName() == "":
-		in.fail("Invalid", "metadata.name is missing, or is not text. Give it a name.")
+		in.fail(reasonInvalid, "metadata.name is missing, or is not text. Give it a name.")
 	default:
 		in.kind = inputKinds[at]
 	}
@@ -105,7 +105,7 @@ func (p *planner) try(ctx context.Context, in *input) {
 		in.line.Items, in.refused = nil, nil
 		in.stored, err = p.dryRun(ctx, in, merged, metav1.FieldValidationStrict)
 		if _, unknown, strict := strings.Cut(fmt.Sprint(err), "strict decoding error: "); strict {
-			in.fail("Invalid", "The API server would refuse it: %s. Check the spelling and the indentation.", unknown)
+			in.fail(reasonInvalid, "The API server would refuse it: %s. Check the spelling and the indentation.", unknown)
 			in.stored, err = p.dryRun(ctx, in, merged, metav1.FieldValidationIgnore)
 		}
 		return err
@@ -120,7 +120,7 @@ func (p *planner) try(ctx context.Context, in *input) {
 	case errors.Is(err, resource.ErrNotInstalled):
 		in.fail("NotInstalled", "The cluster does not know the kind %s. Install what brings its CRD.", in.kind.Kind)
 	case errors.As(err, &refusal) && (apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || refusedByAdmission(err)):
-		in.noteRefusal(refusal.Status())
+		in.noteRefusal(refusal.Status(), p.redacted(cmp.Or(merged, in.object)))
 		if in.live == nil {
 			// Its other problems can still be found, and what refers to it has none on its account.
 			in.stored = unchecked(merged)
@@ -223,24 +223,6 @@ func (p *planner) dryRun(ctx context.Context, in *input, object *document, valid
 		return send(metav1.NamespacePublic)
 	}
 	return stored, err
-}
-
-func (in *input) noteRefusal(status metav1.Status) {
-	if status.Details == nil || len(status.Details.Causes) == 0 {
-		in.fail("Invalid", "The API server would refuse it: %s", sentence(status.Message))
-		return
-	}
-	for _, cause := range status.Details.Causes {
-		switch {
-		case strings.Contains(cause.Message, "some validation rules were not checked"):
-			in.line.Add(view.Say(view.Unknown, "Schema", "The API server checks its other rules once these are kept."))
-		case cause.Field == "" || cause.Field == "<nil>":
-			in.fail("Invalid", "%s", sentence(cause.Message))
-		default:
-			in.refused = append(in.refused, cause.Field)
-			in.fail("Invalid", "%s: %s.", cause.Field, strings.TrimRight(strings.NewReplacer(`Invalid value: "object": `, "", `Invalid value: "string": `, "").Replace(cause.Message), "."))
-		}
-	}
 }
 
 // unchecked stands in for the API server's answer where there is none.

@@ -92,6 +92,6 @@ func (policies) removals(ctx context.Context, p *planner, r *instance) []view.Li
 	if len(held) == 0 {
 		return []view.Line{view.Say(view.Keep, "Bridges", "None waits for it, and none is touched")}
 	}
-	return []view.Line{view.Say(view.Warning, "Bridges", "It holds the change of %s, which would begin all at once unless another policy or a window holds it: %s.",
+	return []view.Line{disruption("", "It holds the change of %s, which would begin all at once unless another policy or a window holds it: %s.",
 		view.Plural(len(held), "bridge"), resource.DescribeAll(held))}
 }

@@ -110,12 +110,12 @@ func (prefixes) plan(ctx context.Context, p *planner, r *instance) (lines []view
 		}
 	}
 	if plan.Chosen != snapshot.State.Current {
-		lines = append(lines, disruption("%s would no longer be followed, and all that has an address in it would move or lose that.", snapshot.State.Current.Prefix))
+		lines = append(lines, disruption("", "%s would no longer be followed, and all that has an address in it would move or lose that.", snapshot.State.Current.Prefix))
 	}
 	for _, follower := range snapshot.Followers {
 		from := follower.Spec.VirtualIPFrom
 		if blockOf(r.prefix().Status, from) != blockOf(after.Status, from) {
-			lines = append(lines, disruption("The API of %s would move, or be left without an address.", resource.Describe(follower)))
+			lines = append(lines, disruption("", "The API of %s would move, or be left without an address.", resource.Describe(follower)))
 		}
 	}
 	return append(lines, poolLines(plan.Pools)...), nil
@@ -148,7 +148,7 @@ func poolLines(plan pools.Plan) (lines []view.Line) {
 		lines = append(lines, view.Say(view.Change, resource.KindOf(change.Pool).Kind, "%s", strings.Join(said, ", ")))
 	}
 	if len(losers) > 0 {
-		lines = append(lines, disruption("What has an address from the entries that leave %s loses it, with no drain.", resource.DescribeAll(losers)))
+		lines = append(lines, disruption("", "What has an address from the entries that leave %s loses it, with no drain.", resource.DescribeAll(losers)))
 	}
 	if len(plan.Stranded) > 0 {
 		lines = append(lines, warningLines([]v1alpha1.Warning{prefix.Stranded(plan)})...)

@@ -164,8 +164,15 @@ func (profiles) plan(ctx context.Context, p *planner, r *instance) ([]view.Line,
 	if plan.Inputs != nil {
 		return []view.Line{problemLine(plan.Inputs)}, nil
 	}
+	outdated := slices.DeleteFunc(slices.Clone(plan.Hosts), func(one *v1alpha1.DPUHost) bool {
+		return plan.NoIgnition != nil || !one.Status.Outdated(plan.Build.Revision)
+	})
+	var rollout []view.Line
+	if due := slices.DeleteFunc(slices.Clone(outdated), func(one *v1alpha1.DPUHost) bool { return one.Spec.Paused }); len(due) > 0 && snapshot.AsksForRollout() {
+		rollout = []view.Line{disruption("Rollout", "DPF reflashes and reboots %s: %s.", view.Plural(len(due), "host"), resource.DescribeAll(due))}
+	}
 	if plan.Stage == profile.StagePublished {
-		return nil, nil
+		return rollout, nil
 	}
 	if problem := plan.Rejection(); problem != nil {
 		return []view.Line{problemLine(problem)}, nil
@@ -180,11 +187,14 @@ func (profiles) plan(ctx context.Context, p *planner, r *instance) ([]view.Line,
 		publish.Message = "The revision, and so the end of some names, is known once there is an ignition."
 		return []view.Line{problemLine(plan.NoIgnition), publish}, nil
 	}
-	lines := []view.Line{publish}
-	if outdated := slices.DeleteFunc(plan.Hosts, func(one *v1alpha1.DPUHost) bool { return !one.Status.Outdated(plan.Build.Revision) }); len(outdated) > 0 {
-		lines = append(lines, view.Say(view.Warning, "Outdated", "%s. No host is reflashed until a rollout is asked for.", resource.DescribeAll(outdated)))
+	if len(outdated) > 0 && rollout == nil {
+		return []view.Line{publish, outdates(outdated)}, nil
 	}
-	return lines, nil
+	return append([]view.Line{publish}, rollout...), nil
+}
+
+func outdates(hosts []*v1alpha1.DPUHost) view.Line {
+	return disruption(v1alpha1.ReasonOutdated, "%s would need reflashing to follow: %s. None is reflashed until a rollout is asked for.", view.Plural(len(hosts), "host"), resource.DescribeAll(hosts))
 }
 
 func (profiles) removals(ctx context.Context, p *planner, r *instance) (lines []view.Line) {

@@ -23,6 +23,8 @@ type Request struct {
 	Timeout time.Duration
 	// Confirm is asked before hosts are reflashed, or deleted by force. An error ends the request.
 	Confirm func(question string) error
+	// byName says that the target was named, and is not one of many that a label or -A has chosen.
+	byName bool
 	// fulfilledByDeletion marks a request that the end of a deletion fulfils.
 	fulfilledByDeletion bool
 }
@@ -57,7 +59,7 @@ func (q Request) send(ctx context.Context, r *instance, patch mergePatch, acknow
 		return acknowledged(now)
 	})
 	if errors.Is(err, errTimedOut) {
-		report = q.outcome(view.TimedOut, r, fmt.Sprintf("has not acknowledged the request after %s. It is saved, and will be acted on", q.Timeout))
+		report = q.outcome(view.TimedOut, r, fmt.Sprintf("has not acknowledged the request after %s. It is saved, and will be acted on", resource.Lasting(q.Timeout)))
 		if len(report.Next) == 0 {
 			report.Next = append(report.Next, q.suggest("Check that the operator runs:", "", "doctor"))
 		}
@@ -96,6 +98,11 @@ func (q Request) Retry(ctx context.Context) (*view.Report, error) {
 	r, err := q.get(ctx, q.Target)
 	if err != nil {
 		return nil, err
+	}
+	if r.Kind.Handler == Host && r.reason() == v1alpha1.ReasonDriftDetected && !q.byName {
+		report := view.Answer(view.No, "%s was left out, because its retry confirms a repair that may reflash DPUs. Retry it by name.", r)
+		report.Next = append(report.Next, q.suggest("See what it would repair:", r.Key.Namespace, "status", r.word()))
+		return report, nil
 	}
 	token := q.token()
 	q.fulfilledByDeletion = true

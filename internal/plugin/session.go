@@ -36,6 +36,9 @@ func init() {
 	resource.Mapper.Add(engineKind, meta.RESTScopeRoot)
 }
 
+// fieldManager does not begin with kubectl, because Flux undoes what such a manager has written.
+const fieldManager = "dpfhcp-plugin"
+
 // Options say where a session looks.
 type Options struct {
 	// Kinds each come after their parent.
@@ -68,7 +71,7 @@ func Connect(config *rest.Config, options Options) (*Session, error) {
 	if config.Timeout == 0 {
 		config.Timeout = 30 * time.Second
 	}
-	live, err := client.NewWithWatch(config, client.Options{Scheme: resource.Scheme, Mapper: resource.Mapper, FieldOwner: "kubectl-dpfhcp"})
+	live, err := client.NewWithWatch(config, client.Options{Scheme: resource.Scheme, Mapper: resource.Mapper, FieldOwner: fieldManager})
 	if err != nil {
 		return nil, err
 	}
@@ -108,6 +111,9 @@ func (s *Session) kubectl(namespace string, words ...string) string {
 	if namespace != "" {
 		command = append(command, "-n", namespace)
 	}
+	if words[0] == "annotate" {
+		command = append(command, "--field-manager="+fieldManager)
+	}
 	command = append(command, s.ClusterFlags...)
 	for i, word := range command {
 		if !plainWord.MatchString(word) {
@@ -140,7 +146,7 @@ func brief(err error) string {
 			return fmt.Sprintf("you may not %s %s across the cluster", right[1], right[2])
 		}
 	}
-	return err.Error()
+	return view.Plain(err.Error())
 }
 
 func capital(word string) string { return strings.ToUpper(word[:1]) + word[1:] }

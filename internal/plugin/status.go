@@ -18,15 +18,6 @@ import (
 // listed is how many DPUs, CSRs or hosts a tree shows, unless all are asked for.
 const listed = 8
 
-// Status follows the whole chain from one resource. The result is Yes if it is Ready.
-func (s *Session) Status(ctx context.Context, target Target, all bool) (*view.Report, error) {
-	r, err := s.get(ctx, target)
-	if err != nil {
-		return nil, err
-	}
-	return s.status(ctx, r, all), nil
-}
-
 // tree is a status in the making.
 type tree struct {
 	*Session
@@ -38,6 +29,7 @@ type tree struct {
 	told []string
 }
 
+// status follows the whole chain from one resource. The result is Yes if it is Ready.
 func (s *Session) status(ctx context.Context, r *instance, all bool) *view.Report {
 	t := &tree{Session: s, instance: r, all: all, root: view.Line{State: r.state(), Subject: r.String(), Message: s.headline(r)}}
 	t.moves = s.nextMoves(r)
@@ -82,7 +74,7 @@ func warningLines(warnings []v1alpha1.Warning) (lines []view.Line) {
 func (t *tree) addDependents(ctx context.Context) {
 	for _, kind := range t.children(t.Kind) {
 		dependents, err := t.dependents(ctx, t.instance, kind)
-		if err != nil && (!apierrors.IsForbidden(err) || t.operator(ctx).serves(kind)) {
+		if err != nil && (!apierrors.IsForbidden(err) || t.operator(ctx).mayServe(kind)) {
 			t.root.Add(unreadable(capital(kind.plural()), err))
 		}
 		for _, one := range dependents {
@@ -126,6 +118,8 @@ func (s *Session) headline(r *instance) string {
 		return "Deleting for " + s.since(r.object.GetDeletionTimestamp().Time)
 	case !r.current():
 		return phase + " before its last edit, which has not been taken up yet"
+	case r.ready() && r.shortfall() != "":
+		return "Ready for " + s.since(r.condition(v1alpha1.ConditionReady).LastTransitionTime.Time) + ", but " + r.shortfall()
 	case r.ready():
 		return "Ready for " + s.since(r.condition(v1alpha1.ConditionReady).LastTransitionTime.Time)
 	case r.state() == view.Failed:
@@ -258,34 +252,6 @@ func (t *tree) few(lines []view.Line, thing string) []view.Line {
 		return few(lines, len(lines), thing, "")
 	}
 	return few(lines, listed, thing, "--all lists them")
-}
-
-// Overview gives every bridge of a namespace, or of all for "", a line. The result is Yes if all are Ready.
-func (s *Session) Overview(ctx context.Context, namespace string, all bool) (*view.Report, error) {
-	bridges, err := s.list(ctx, s.kind(Bridge), namespace)
-	switch {
-	case err != nil:
-		return nil, err
-	case len(bridges) == 1 && namespace != "":
-		return s.status(ctx, bridges[0], all), nil
-	case len(bridges) == 0 && namespace != "":
-		report := view.Answer(view.No, "Namespace %s has no bridge.", namespace)
-		report.Next = append(report.Next, s.suggest("Look in all namespaces:", "", "status", "-A"))
-		return report, nil
-	case len(bridges) == 0:
-		report := view.Answer(view.No, "The cluster has no bridge.")
-		report.Next = append(report.Next, s.suggest("Check that it could take one:", "", "doctor"))
-		return report, nil
-	}
-	report := &view.Report{Result: view.Yes}
-	for _, bridge := range bridges {
-		report.Items = append(report.Items, s.brief(bridge.Key.String(), bridge))
-		if !bridge.ready() && report.Result == view.Yes {
-			report.Result = view.No
-			report.Next = append(report.Next, s.suggest("Look at one that is not Ready:", bridge.Key.Namespace, "status", bridge.word()))
-		}
-	}
-	return report, nil
 }
 
 // failing says that the current step is backing off after an error.

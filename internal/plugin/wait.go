@@ -127,7 +127,7 @@ func (s *Session) Wait(ctx context.Context, target Target, options WaitOptions) 
 		if options.Deletion {
 			goal = "not gone"
 		}
-		return s.outcome(view.TimedOut, last, fmt.Sprintf("is %s after %s", goal, options.Timeout)), nil
+		return s.outcome(view.TimedOut, last, fmt.Sprintf("is %s after %s", goal, resource.Lasting(options.Timeout))), nil
 	}
 	return report, err
 }

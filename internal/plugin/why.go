@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
+	certificatesv1 "k8s.io/api/certificates/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -16,7 +18,6 @@ import (
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/csr"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/csr/approval"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/dpf"
-	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/host"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/plugin/view"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/resource"
 )
@@ -30,23 +31,60 @@ type inquiry struct {
 	name string
 	// cause is the first thing found in the way.
 	cause string
-	dpu   *dpf.DPU
+	// host and dpu are nil where there is none.
+	host *instance
+	dpu  *dpf.DPU
+	// survey looks into the hosted cluster, once for all its DPUs.
+	survey func() (*approval.Survey, error)
 }
 
-// Why says why a DPU, given by name or serial number, has not joined. The result is Yes if it has.
-func (s *Session) Why(ctx context.Context, target Target, name string) (*view.Report, error) {
-	r, err := s.get(ctx, target)
-	if err != nil {
-		return nil, err
+// inquire puts the answers for some DPUs into one report.
+func (s *Session) inquire(ctx context.Context, d *directory, subjects []subject) *view.Report {
+	surveys := map[resource.Key]func() (*approval.Survey, error){}
+	whole, joined := &view.Report{Result: view.Yes}, 0
+	for _, one := range subjects {
+		q := &inquiry{tree: &tree{Session: s, instance: one.bridge}, name: one.name, host: d.hostOf(one.name)}
+		var report *view.Report
+		if one.bridge == nil {
+			report = q.withoutBridge(one.lost)
+		} else {
+			if surveys[q.Key] == nil {
+				surveys[q.Key] = sync.OnceValues(func() (*approval.Survey, error) { return q.look(ctx) })
+			}
+			q.survey = surveys[q.Key]
+			report = q.answer(ctx, d)
+		}
+		if len(subjects) == 1 {
+			return report
+		}
+		report.Items[0].Message = report.Summary
+		whole.Items, whole.Next = append(whole.Items, report.Items...), distinct(append(whole.Next, report.Next...))
+		if report.Result == view.Yes {
+			joined++
+		} else if whole.Result != view.No {
+			whole.Result = report.Result
+		}
 	}
-	q := &inquiry{tree: &tree{Session: s, instance: r}, name: name}
+	whole.Summary = fmt.Sprintf("%d of these %d joined.", joined, len(subjects))
+	return whole
+}
+
+func (q *inquiry) withoutBridge(why string) *view.Report {
+	q.root = view.Line{State: view.Failed, Subject: "DPU " + q.name}
+	q.askHost()
+	q.root.Add(view.Say(view.Failed, "Bridge", "%s", why))
+	return &view.Report{Result: view.No, Items: []view.Line{q.root}, Summary: "It has no bridge to join.", Next: q.moves}
+}
+
+func (q *inquiry) answer(ctx context.Context, d *directory) *view.Report {
 	q.askBridge()
 	q.askDNS(ctx)
-	q.askHost(ctx)
+	q.root.Add(slices.DeleteFunc(slices.Clone(d.unread), func(line view.Line) bool { return line.Subject != "Hosts" })...)
+	q.askHost()
 	q.askDPF(ctx)
-	joined, known := q.askHostedCluster(ctx)
+	joined, known := q.askHostedCluster()
 
-	q.root.Subject = fmt.Sprintf("DPU %s of bridge %s", q.name, r.Key)
+	q.root.Subject = fmt.Sprintf("DPU %s of bridge %s", q.name, q.Key)
 	report := &view.Report{Result: view.No, Next: q.moves}
 	switch {
 	case joined:
@@ -56,14 +94,16 @@ func (s *Session) Why(ctx context.Context, target Target, name string) (*view.Re
 			report.Summary += " But: " + q.cause
 		}
 	case q.cause != "":
-		q.root.State, report.Summary = view.Worst(q.root.Items...), "It has not joined. "+q.cause
+		if q.root.State, report.Summary = view.Worst(q.root.Items...), "It has not joined. "+q.cause; q.root.State == view.OK {
+			q.root.State = view.Warning
+		}
 	case !known:
 		q.root.State, report.Result, report.Summary = view.Unknown, view.Incomplete, "Nothing that could be read is in its way."
 	default:
 		q.root.State, report.Summary = view.Working, "It has not joined yet, and nothing is in its way."
 	}
 	report.Items = []view.Line{q.root}
-	return report, nil
+	return report
 }
 
 func (q *inquiry) blame(format string, args ...any) {
@@ -80,26 +120,30 @@ func (q *inquiry) askBridge() {
 	q.root.Add(line)
 }
 
-// askHost also turns a serial number into the DPU's name.
-func (q *inquiry) askHost(ctx context.Context) {
-	hosts, err := q.list(ctx, q.kind(Host), q.Key.Namespace)
-	if err != nil && q.operator(ctx).serves(q.kind(Host)) {
-		q.root.Add(unreadable("Host", err))
+func (q *inquiry) askHost() {
+	host := q.host
+	if host == nil {
+		return
 	}
-	for _, one := range hosts {
-		for _, dpu := range one.host().Spec.DPUs {
-			name := host.DPUName(one.Key, dpu.SerialNumber)
-			if name != q.name && !strings.EqualFold(dpu.SerialNumber, q.name) {
-				continue
-			}
-			q.name = name
-			q.root.Add(q.brief(one.word(), one))
-			if one.stalled() {
-				q.blame("Its host is waiting for a person.")
-				q.moves = append(q.moves, q.nextMoves(one)...)
-			}
-			return
+	line := q.brief(host.word(), host)
+	q.root.Add(line)
+	switch bmc := host.condition(v1alpha1.ConditionBMCReachable); {
+	case bmc.Status == metav1.ConditionFalse && !host.ready():
+		if !strings.Contains(line.Message, withoutCommand(bmc.Message)) {
+			q.root.Add(view.Line{State: view.Failed, Subject: "BMC", Reason: bmc.Reason, Message: bmc.Message})
 		}
+		q.blame("Its host's BMC cannot be used.")
+	case host.stalled():
+		q.blame("Its host is waiting for a person.")
+	case host.unattended() || !host.holds(v1alpha1.ConditionRegistered):
+		q.blame("DPF has not been told of its host yet; the host's line says why.")
+	default:
+		return
+	}
+	if host.state() == view.Warning {
+		q.moves = append(q.moves, q.nextMoves(host)...)
+	} else {
+		q.moves = append(q.moves, q.suggest("Start with the host:", host.Key.Namespace, "status", host.word()))
 	}
 }
 
@@ -145,6 +189,10 @@ func (q *inquiry) askDPF(ctx context.Context) {
 }
 
 func (q *inquiry) missingDPU(ctx context.Context, nearby []dpf.DPUView) view.Line {
+	if q.host != nil {
+		q.blame("DPF has not made a DPU object for it yet. It does once it has reached the DPU's own BMC, and it is the host's turn.")
+		return view.Say(view.Pending, "DPF", "It has no DPU object yet.")
+	}
 	namespaces := slices.Compact([]string{q.bridge().Spec.DPUClusterRef.Namespace, q.operator(ctx).namespaces.DPF})
 	line := view.Say(view.Failed, "DPF", "No DPU has this name in namespace %s.", strings.Join(namespaces, " or "))
 	everywhere, _ := resource.List[dpf.DPU](ctx, q.client) // Only for a hint.
@@ -166,11 +214,11 @@ func (q *inquiry) missingDPU(ctx context.Context, nearby []dpf.DPUView) view.Lin
 }
 
 // askHostedCluster judges the DPU's CSRs live if it can, and otherwise goes by the bridge's status.
-func (q *inquiry) askHostedCluster(ctx context.Context) (joined, known bool) {
+func (q *inquiry) askHostedCluster() (hasJoined, known bool) {
 	if q.bridge().Status.KubeconfigSecretRef == nil {
 		return false, true
 	}
-	found, err := q.explain(ctx)
+	survey, err := q.survey()
 	if err != nil {
 		line := unreadable("Hosted API", err)
 		line.Message += " The CSRs are as the bridge last reported them."
@@ -179,12 +227,23 @@ func (q *inquiry) askHostedCluster(ctx context.Context) (joined, known bool) {
 		for _, request := range cmp.Or(q.bridge().Status.CSRs, &v1alpha1.CSRsStatus{}).Newest {
 			if request.Node == q.name {
 				held = append(held, q.heldCSR(request.Name, "", request.Created, request.Reason, request.Message))
+			} else if csr.Resembles(request.Node, q.name) {
+				held = append(held, q.nearMiss(request.Name, request.Node, request.Created, request.Reason))
 			}
 		}
 		q.root.Add(few(held, listed, "CSR", "")...)
-		return q.dpu.Ready() && q.dpu.View().Cluster == bridge.DPUClusterKey(q.bridge()), false
+		if q.dpu == nil || q.dpu.View().Deleting || q.dpu.View().Cluster != bridge.DPUClusterKey(q.bridge()) {
+			return false, false
+		}
+		hasJoined, known = joined(q.bridge().Status.DPUs, q.name)
+		if known && !hasJoined {
+			q.root.Add(view.Say(view.Warning, "Node", "The bridge counts it as missing or not Ready."))
+			q.blame("It has no Ready Node. Check that the DPU is up, and that it can reach %s.", q.bridge().Status.Endpoint)
+		}
+		return hasJoined, known
 	}
 
+	found := survey.Explain(q.name)
 	var csrs []view.Line
 	for _, verdict := range found.Verdicts {
 		if verdict.Reason == "" {
@@ -197,6 +256,13 @@ func (q *inquiry) askHostedCluster(ctx context.Context) (joined, known bool) {
 		}
 		csrs = append(csrs, line)
 	}
+	for _, miss := range found.NearMisses {
+		csrs = append(csrs, q.nearMiss(miss.CSR.Name, csr.Asker(miss.CSR), miss.CSR.CreationTimestamp, miss.Reason))
+	}
+	// One from before a reflash says nothing of this DPU.
+	if decided := found.Decided; decided != nil && found.Node == nil && (q.dpu == nil || !decided.CreationTimestamp.Before(&q.dpu.CreationTimestamp)) {
+		csrs = append(csrs, q.decidedCSR(decided))
+	}
 	if len(csrs) == 0 && found.Node == nil {
 		csrs = append(csrs, view.Say(view.Pending, "CSRs", "None is pending in its name."))
 		q.blame("No request from its kubelet is pending. Check that the DPU has booted, that its hostname is %s, and that it can reach %s.", q.name, q.bridge().Status.Endpoint)
@@ -207,19 +273,48 @@ func (q *inquiry) askHostedCluster(ctx context.Context) (joined, known bool) {
 	return node.State == view.OK && (q.dpu == nil && view.Count(view.Failed, q.root.Items...) == 0 || q.dpu != nil && q.dpu.View().Cluster == bridge.DPUClusterKey(q.bridge())), true
 }
 
-func (q *inquiry) explain(ctx context.Context) (approval.Explanation, error) {
+func (q *inquiry) look(ctx context.Context) (*approval.Survey, error) {
 	ctx, cancel := context.WithTimeout(ctx, hostedPatience)
 	defer cancel()
 	loader := q.loader(ctx, q.client)
 	connection, err := loader.Connect(ctx, q.bridge())
 	if err != nil {
-		return approval.Explanation{}, err
+		return nil, err
 	}
 	pass, err := loader.ApprovalPass(ctx, q.client, q.bridge(), connection)
 	if err != nil {
-		return approval.Explanation{}, err
+		return nil, err
 	}
-	return approval.Explain(ctx, pass, q.name)
+	return approval.Look(ctx, pass)
+}
+
+func (q *inquiry) nearMiss(name, asker string, created metav1.Time, reason string) view.Line {
+	q.blame("A kubelet asks as %.80q, which is not the DPU's name. Make the DPU's hostname exactly %s: check what DHCP or reverse DNS gives it, and restart its kubelet.", asker, q.name)
+	return view.Line{State: view.Failed, Subject: "CSR " + csr.Printable(name), Reason: reason, Message: fmt.Sprintf("Held for %s. It asks as %.80q.", q.since(created.Time), asker)}
+}
+
+// firstCall is ample for a kubelet to register once it has its certificate.
+const firstCall = 2 * time.Minute
+
+// decidedCSR is for a DPU whose request was answered, and that has no Node.
+func (q *inquiry) decidedCSR(request *certificatesv1.CertificateSigningRequest) view.Line {
+	decision := csr.Decision(request)
+	when := cmp.Or(decision.LastUpdateTime.Time, request.CreationTimestamp.Time)
+	line := view.Say(view.Failed, "CSR "+csr.Printable(request.Name), "%s %s ago.", decision.Type, q.since(when))
+	switch {
+	case decision.Type != certificatesv1.CertificateApproved:
+		q.blame("Its CSR was refused, and not by the bridge, which only approves. Find out why, and restart the DPU's kubelet to have it ask again.")
+	case len(request.Status.Certificate) == 0:
+		line.State, line.Message = view.Warning, line.Message+" No certificate has been issued."
+		q.blame("Its CSR was approved, but not signed. Check kube-controller-manager in Namespace %s.", bridge.ControlPlaneNamespace(q.bridge()))
+	default:
+		if line.State = view.Warning; q.now().Sub(when) < firstCall {
+			line.State = view.Working
+		}
+		q.blame("Its CSR was approved %s ago, and no Node has registered since. If that lasts, read the DPU's log with journalctl -u kubelet, and check its clock and its route to %s.",
+			q.since(when), q.bridge().Status.Endpoint)
+	}
+	return line
 }
 
 func (q *inquiry) heldCSR(name string, kind csr.Kind, created metav1.Time, reason, message string) view.Line {

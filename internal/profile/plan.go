@@ -71,6 +71,12 @@ func (s *Snapshot) Plan() *Plan {
 	return p
 }
 
+// AsksForRollout says that a rollout begins once the spec is published.
+func (s *Snapshot) AsksForRollout() bool {
+	asks, served := s.State.request(s.Profile)
+	return asks && !served
+}
+
 // restoreTimeLeft is how much longer Velero is given to bring back the profile's objects. An edit or a retry ends that.
 func (s *Snapshot) restoreTimeLeft() time.Duration {
 	if !resource.Restored(s.Profile) || s.Profile.Generation > 1 {

@@ -1,7 +1,6 @@
 package profile
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -10,9 +9,6 @@ import (
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/resource"
 )
-
-// defaultMaxNodes is DPF's default, and its limit.
-const defaultMaxNodes int32 = 1000
 
 // Rules say how a profile's Ready and phase follow from the rest of its status.
 var Rules = resource.Rules{
@@ -91,7 +87,7 @@ func (p *Plan) reportParts(into *v1alpha1.DPUProfileStatus) {
 			Revision: p.Build.Revision, BFB: p.Build.bfbName(), Flavor: p.Build.flavorName(),
 			BootTemplate: p.BootTemplate.Want.Key().Name, Set: p.Set().Key().Name,
 			DPUCluster: v1alpha1.ObjectReference{Namespace: p.cluster.Namespace, Name: p.cluster.Name},
-			MaxNodes:   *cmp.Or(p.cluster.Spec.MaxNodes, new(defaultMaxNodes)),
+			MaxNodes:   p.cluster.Capacity(),
 		}
 	}
 }

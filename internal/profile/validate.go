@@ -74,7 +74,9 @@ func checkSpec(spec v1alpha1.DPUProfileSpec) *resource.Problem {
 		for _, port := range ports {
 			end, _ := port.(fields)
 			if target, isService := end["service"].(fields); isService && !declares(spec, target["name"], target["interface"]) {
-				mistakes = append(mistakes, fmt.Sprintf("chains[%d] names interface %v of service %v, which services does not declare", i, target["interface"], target["name"]))
+				port, _ := target["interface"].(string)
+				service, _ := target["name"].(string)
+				mistakes = append(mistakes, fmt.Sprintf("chains[%d] names interface %q of service %q, which services does not declare", i, port, service))
 				break
 			}
 		}

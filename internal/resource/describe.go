@@ -3,6 +3,7 @@ package resource
 import (
 	"fmt"
 	"strings"
+	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
@@ -39,4 +40,9 @@ func DescribeAll[T client.Object](objects []T) string {
 		names[i] = Describe(object)
 	}
 	return Few(names)
+}
+
+// Lasting writes a length of time without the zeros that Go adds: 10m, not 10m0s.
+func Lasting(length time.Duration) string {
+	return strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(length.String())
 }

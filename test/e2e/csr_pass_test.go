@@ -61,8 +61,9 @@ func TestCSRPassSurvivesWhatChangesUnderIt(t *testing.T) {
 		return live[key.Name](pass.DPUs[slices.IndexFunc(pass.DPUs, func(d dpf.DPUView) bool { return d.Name == key.Name })])
 	}
 
-	explanation, err := approval.Explain(f.Ctx, pass, "arrived")
+	survey, err := approval.Look(f.Ctx, pass)
 	require.NoError(t, err)
+	explanation := survey.Explain("arrived")
 	require.Len(t, explanation.Verdicts, 1)
 	assert.Equal(t, "DPUNotJoining", explanation.Verdicts[0].Reason)
 	assert.Empty(t, f.current(csrs["plain"]).Status.Conditions, "explaining writes nothing")

@@ -70,7 +70,11 @@ groups:
           severity: warning
         annotations:
           summary: Bridge {{ $labels.bridge_namespace }}/{{ $labels.bridge }} has {{ $value }} DPU(s) that are not Ready Nodes.
-          description: Run "kubectl dpfhcp why -n {{ $labels.bridge_namespace }} {{ $labels.bridge }} DPU".
+          description: >-
+            Not joined:
+            {{- range printf "max by (dpu) (dpfhcp_bridge_dpu_not_joined{bridge_namespace=%q, bridge=%q})" $labels.bridge_namespace $labels.bridge | query | sortByLabel "dpu" }}
+            {{ .Labels.dpu }}{{ end }}.
+            Run "kubectl dpfhcp why -n {{ $labels.bridge_namespace }} {{ $labels.bridge }}".
 
       # HyperShift renews the certificate 30 days before it runs out.
       - alert: DPFHCPKubeconfigExpiring

@@ -4,12 +4,10 @@ package approval
 
 import (
 	"context"
-	"math"
 	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
@@ -56,7 +54,9 @@ type Result struct {
 	// and Joined those of them with a Ready Node.
 	Expected int `json:"expected,omitempty"`
 	Joined   int `json:"joined,omitempty"`
-	// NodeVersions are the distinct kubelet versions of joined DPUs, sorted.
+	// NotJoined names the first 20 of the others.
+	NotJoined []string `json:"notJoined,omitempty"`
+	// NodeVersions are the distinct kubelet versions of joined DPUs, the oldest first.
 	NodeVersions []string `json:"nodeVersions,omitempty"`
 }
 
@@ -136,36 +136,4 @@ func gather(ctx context.Context, pass Pass) (csr.Facts, error) {
 		return facts, err
 	}
 	return facts, nodesErr
-}
-
-// Explanation is how a hosted cluster sees one DPU.
-type Explanation struct {
-	// Node is nil if none has the DPU's name.
-	Node *corev1.Node
-	// Verdicts cover the undecided CSRs in the DPU's name: first those that the next
-	// pass will approve, which have no reason, then those held, newest first.
-	Verdicts []csr.Verdict
-}
-
-// Explain judges the CSRs in one DPU's name as Run would. It writes nothing, and
-// does not use LiveDPU.
-func Explain(ctx context.Context, pass Pass, dpuName string) (Explanation, error) {
-	facts, err := gather(ctx, pass)
-	if err != nil {
-		return Explanation{}, err
-	}
-	judgement, err := csr.Judge(facts, math.MaxInt)
-	if err != nil {
-		return Explanation{}, err
-	}
-	var out Explanation
-	if i := slices.IndexFunc(facts.Nodes, func(n corev1.Node) bool { return n.Name == dpuName }); i >= 0 {
-		out.Node = &facts.Nodes[i]
-	}
-	for _, verdict := range slices.Concat(judgement.Approve, judgement.Held) {
-		if verdict.Node == dpuName {
-			out.Verdicts = append(out.Verdicts, verdict)
-		}
-	}
-	return out, nil
 }

@@ -8,10 +8,12 @@ import (
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/csr"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/release"
 )
 
 const (
 	maxHeldShown = 20
+	maxNotJoined = 20
 	maxWarnings  = 5
 	maxVersions  = 10
 )
@@ -36,12 +38,16 @@ func summarize(facts csr.Facts, held []csr.Verdict) Result {
 			continue
 		}
 		result.Joined++
+		expected.Delete(node.Name)
 		if version := node.Status.NodeInfo.KubeletVersion; plainVersion.MatchString(version) {
 			versions.Insert(version)
 		}
 	}
 	if len(versions) > 0 {
-		result.NodeVersions = sets.List(versions)[:min(len(versions), maxVersions)]
+		result.NodeVersions = release.Sorted(sets.List(versions))[:min(len(versions), maxVersions)]
+	}
+	if len(expected) > 0 {
+		result.NotJoined = sets.List(expected)[:min(len(expected), maxNotJoined)]
 	}
 	return result
 }

@@ -18,7 +18,16 @@ var quotedDocument = regexp.MustCompile(`(?s) in '.*'`)
 // Read reads manifests with kubectl's own reader, so that a plan sees exactly what kubectl apply would.
 // namespace is the one that -n gives, if any.
 func Read(files cliresource.FilenameOptions, namespace string) ([]*unstructured.Unstructured, error) {
-	infos, err := cliresource.NewLocalBuilder().Unstructured().ContinueOnError().FilenameParam(false, &files).Flatten().Do().Infos()
+	return read(cliresource.NewLocalBuilder().Unstructured().ContinueOnError().FilenameParam(false, &files), namespace)
+}
+
+// Parse is Read for a text that came from a file of some name.
+func Parse(text, name, namespace string) ([]*unstructured.Unstructured, error) {
+	return read(cliresource.NewLocalBuilder().Unstructured().ContinueOnError().Stream(strings.NewReader(text), name), namespace)
+}
+
+func read(builder *cliresource.Builder, namespace string) ([]*unstructured.Unstructured, error) {
+	infos, err := builder.Flatten().Do().Infos()
 	if err != nil {
 		first := utilerrors.Flatten(utilerrors.NewAggregate([]error{err})).Errors()[0]
 		message := quotedDocument.ReplaceAllString(first.Error(), " in one of its documents")

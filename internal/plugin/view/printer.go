@@ -8,7 +8,6 @@ import (
 	"os"
 	"strconv"
 	"strings"
-	"text/tabwriter"
 	"unicode"
 	"unicode/utf16"
 	"unicode/utf8"
@@ -43,6 +42,8 @@ type Printer struct {
 	Colour bool
 	// Width is where lines wrap. At 0 they do not, which suits grep.
 	Width int
+	// Wide shows every column of a table.
+	Wide bool
 }
 
 // NewPrinter colours and wraps only on a terminal.
@@ -81,8 +82,13 @@ func (p Printer) Report(report *Report) {
 		column = max(column, columnFor(line.Items, len("-- ")))
 	}
 	column = cmp.Or(column, columnFor(report.Items, 0))
-	for _, line := range report.Items {
-		p.tree(line, "", "", column, widest(report.Items))
+	if report.Table != nil {
+		p.Table(*report.Table)
+	} else {
+		siblings := widest(report.Items)
+		for _, line := range report.Items {
+			p.tree(line, "", "", column, siblings)
+		}
 	}
 	gap := len(report.Items) > 0
 	section := func() {
@@ -220,19 +226,6 @@ func (p Printer) wrap(text string, column int) []string {
 }
 
 func width(text string) int { return utf8.RuneCountInString(text) }
-
-// Table prints rows as kubectl get does.
-func (p Printer) Table(rows [][]string) {
-	table := tabwriter.NewWriter(p.Out, 0, 0, 3, ' ', 0)
-	for _, row := range rows {
-		cells := make([]string, len(row))
-		for i, cell := range row {
-			cells[i] = Clean(cell)
-		}
-		fmt.Fprintln(table, strings.Join(cells, "\t"))
-	}
-	table.Flush()
-}
 
 // Encode writes a value as "json" or "yaml".
 func Encode(out io.Writer, format string, value any) error {

@@ -39,7 +39,7 @@ func TestNoTextCanSteerATerminal(t *testing.T) {
 		printer := Printer{Out: &out, Width: random.IntN(3) * 40}
 		printer.Report(report)
 		printer.Progress(line)
-		printer.Table([][]string{{text(), text()}})
+		printer.Table(Table{Columns: []Column{{Title: "A"}, {Title: "B"}}, Rows: [][]string{{text(), text()}}})
 		require.NoError(t, Encode(&out, "json", report))
 		require.NoError(t, Encode(&out, "yaml", report))
 		require.False(t, strings.ContainsFunc(out.String(), steers), "%q", out.String())

@@ -94,6 +94,11 @@ type Report struct {
 	Reason string `json:"reason,omitempty"`
 	Items  []Line `json:"items,omitempty"`
 	Next   []Move `json:"next,omitempty"`
+	// Totals count what a plan has found.
+	Totals map[string]int `json:"totals,omitempty"`
+	// Rows are those of a list, for programs. For people, Table then stands in place of Items.
+	Rows  any    `json:"rows,omitempty"`
+	Table *Table `json:"-"`
 	// Workflow is the Temporal workflow's URL, or else its ID.
 	Workflow string `json:"workflow,omitempty"`
 }

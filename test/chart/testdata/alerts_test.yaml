@@ -178,3 +178,20 @@ tests:
     promql_expr_test:
       - {expr: *firing, eval_time: 14m, exp_samples: []}
       - {expr: *firing, eval_time: 16m, exp_samples: [{labels: '{alertname="DPFHCPPrefixTransitionStuck", name="a"}', value: 1}]}
+
+  - name: the alert names the DPUs that have not joined
+    interval: 1m
+    input_series:
+      - *expected
+      - {series: 'dpfhcp_bridge_dpus_joined{bridge_namespace="ns", bridge="a"}', values: 1x200}
+      - {series: 'dpfhcp_bridge_dpu_not_joined{bridge_namespace="ns", bridge="a", dpu="dpu2"}', values: 1x200}
+      - {series: 'dpfhcp_bridge_dpu_not_joined{bridge_namespace="ns", bridge="a", dpu="dpu1"}', values: 1x200}
+      - {series: 'dpfhcp_bridge_dpu_not_joined{bridge_namespace="ns", bridge="b", dpu="dpu3"}', values: 1x200}
+    alert_rule_test:
+      - alertname: DPFHCPDPUsNotJoined
+        eval_time: 125m
+        exp_alerts:
+          - exp_labels: {bridge_namespace: ns, bridge: a, severity: warning}
+            exp_annotations:
+              summary: Bridge ns/a has 2 DPU(s) that are not Ready Nodes.
+              description: 'Not joined: dpu1 dpu2. Run "kubectl dpfhcp why -n ns a".'
