@@ -1,4 +1,4 @@
-# Names in DNS for the cluster of bridge.yaml. The chart needs dns.enabled=true. See docs/dns.md.
+# Names in DNS for the cluster of bridge.yaml. The chart needs dns.enabled=true. See docs/kinds/dns.md.
 
 # The platform's part: a zone on BIND, and the key that may update it.
 apiVersion: v1

@@ -30,6 +30,9 @@ func TestTheManualExplainsEveryReason(t *testing.T) {
 	require.Greater(t, len(reasons), 50)
 	pages, err := filepath.Glob("../../docs/*.md")
 	require.NoError(t, err)
+	ofKinds, err := filepath.Glob("../../docs/kinds/*.md")
+	require.NoError(t, err)
+	pages = append(pages, ofKinds...)
 	// The generated reference names reasons, but says nothing of what to do.
 	manual := read(t, slices.DeleteFunc(pages, func(page string) bool { return filepath.Base(page) == "api.md" })...)
 	for _, reason := range reasons {

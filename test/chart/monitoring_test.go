@@ -41,7 +41,7 @@ func TestAlertsFireWhenTheyShould(t *testing.T) {
 }
 
 func TestEveryAlertIsTestedAndDocumented(t *testing.T) {
-	for _, path := range []string{"test/chart/testdata/alerts_test.yaml", "docs/monitoring.md"} {
+	for _, path := range []string{"test/chart/testdata/alerts_test.yaml", "docs/operating.md"} {
 		text := readFile(t, path)
 		for _, rule := range alerts(t, render(t, withMonitoring)) {
 			assert.Contains(t, text, rule.Alert, path)
@@ -108,9 +108,14 @@ func checkQueries(t *testing.T, f *labtest.Fixture, temporal *pod, replicas []*p
 		scrapes = append(scrapes, scrape)
 	}
 	all := strings.Join(scrapes, "")
-	manual := readFile(t, "docs/monitoring.md")
+	manual := readFile(t, "docs/operating.md")
+	pages, err := os.ReadDir(filepath.Join(theLab.Root, "docs", "kinds"))
+	require.NoError(t, err)
+	for _, page := range pages {
+		manual += readFile(t, "docs/kinds/"+page.Name())
+	}
 	for _, metric := range metricPattern.FindAllStringSubmatch(all, -1) {
-		assert.True(t, strings.Contains(manual, "`"+metric[1]+"`"), "docs/monitoring.md lacks %s", metric[1])
+		assert.True(t, strings.Contains(manual, "`"+metric[1]+"`"), "neither docs/operating.md nor docs/kinds has %s", metric[1])
 	}
 
 	var checks []any

@@ -27,10 +27,10 @@ import (
 
 var codeBlock = regexp.MustCompile("(?s)```\\w+\n(.*?)```")
 
-// gitOpsBlock gives the block of the GitOps page that holds a text.
+// gitOpsBlock gives the block of docs/operating.md that holds a text.
 func gitOpsBlock(t testing.TB, part string) string {
 	t.Helper()
-	page, err := os.ReadFile(filepath.Join(theLab.Root, "docs", "gitops.md"))
+	page, err := os.ReadFile(filepath.Join(theLab.Root, "docs", "operating.md"))
 	require.NoError(t, err)
 	blocks := codeBlock.FindAllStringSubmatch(string(page), -1)
 	at := slices.IndexFunc(blocks, func(block []string) bool { return strings.Contains(block[1], part) })
@@ -148,10 +148,11 @@ func TestArgoCDsHealthCheckFollowsABridge(t *testing.T) {
 	_, err := theLab.Run(s.Ctx, nil, "kubectl", "-n", s.Namespace, "patch", "configmap", settings.Name, "--patch-file", patch)
 	require.NoError(t, err)
 	checks := labtest.Read(s.Fixture, client.ObjectKeyFromObject(settings), settings).Data
-	const prefix = "resource.customizations.health.dpfhcp.io_"
-	script := checks[prefix+"DPFHCPBridge"]
+	const prefix = "resource.customizations.health."
+	script := checks[prefix+"dpfhcp.io_DPFHCPBridge"]
 	for _, kind := range kinds.All {
-		assert.Equal(t, script, checks[prefix+s.Unstructured(kind.Object).GetKind()])
+		gvk := s.Unstructured(kind.Object).GroupVersionKind()
+		assert.Equal(t, script, checks[prefix+gvk.Group+"_"+gvk.Kind], gvk.Kind)
 	}
 	is := func(want string, bridge *v1alpha1.DPFHCPBridge) {
 		t.Helper()

@@ -21,7 +21,7 @@ var shellBlock = regexp.MustCompile("(?s)```sh\n(.*?)```")
 
 func TestTheCommandsOfTheDayTwoPageWork(t *testing.T) {
 	s := runningSite(t)
-	page, err := os.ReadFile(filepath.Join(theLab.Root, "docs", "day-two.md"))
+	page, err := os.ReadFile(filepath.Join(theLab.Root, "docs", "kinds", "dpfhcpbridge.md"))
 	require.NoError(t, err)
 	dir, vip := t.TempDir(), labtest.NewVIP()
 	save := func(name string, content []byte) {

@@ -43,7 +43,7 @@ func TestHistories(t *testing.T) {
 
 	t.Run("each replays", func(t *testing.T) {
 		for _, name := range slices.Sorted(maps.Keys(histories)) {
-			assert.NoError(t, replay(histories[name], register), "%s: see docs/durability.md for how to change workflow code", name)
+			assert.NoError(t, replay(histories[name], register), "%s: see docs/dev/changing-a-workflow.md for how to change workflow code", name)
 		}
 	})
 
