@@ -4,15 +4,14 @@ export GOFLAGS := -buildvcs=false -trimpath
 
 BIN := .tools/bin
 VERSION ?= $(shell sed -n 's/^appVersion: //p' charts/dpf-hcp-bridge/Chart.yaml)
-IMAGE ?= ghcr.io/dpfhcpbridge/dpf-hcp-bridge:$(VERSION)
+PLATFORMS ?= linux/amd64 linux/arm64
 # The version of Go's cryptographic module that Go's lib/fips140 lists as certified.
 FIPS_MODULE ?= v1.0.0
-ENGINE ?= $(if $(shell command -v podman),podman,docker)
 
-.PHONY: help tools lab-tools generate verify lint test demo chaos fuzz bench histories dist image
+.PHONY: help tools lab-tools generate verify lint test demo chaos fuzz bench test-postgres bench-postgres histories dist image
 
 help: ## List the targets
-	@sed -n 's/^\([a-z]*\):.*## /\1\t/p' Makefile | expand -t 12
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 16
 
 tools: ## Put the pinned tools in .tools/bin
 	@hack/tools.sh
@@ -57,11 +56,23 @@ fuzz: ## Fuzz each parser; FUZZTIME says for how long (default: 30s)
 bench: lab-tools ## Measure speed and memory on the lab
 	go run ./test/bench $(ARGS)
 
+LIFECYCLE := create update upgrade rotation drift delete csr_joining
+test-postgres: ## Run the lifecycle tests against Temporal's real server on PostgreSQL
+	@hack/tools.sh postgres
+	LAB_TEMPORAL=postgres go test -count=1 -parallel 8 -timeout 30m ./test/e2e $(ARGS) \
+	  -run "^($$(sed -n 's/^func \(Test[A-Za-z0-9]*\).*/\1/p' $(LIFECYCLE:%=test/e2e/%_test.go) | paste -sd'|' -))\$$"
+
+bench-postgres: ## Measure bridges and CSRs on Temporal's real server and PostgreSQL
+	@hack/tools.sh postgres
+	LAB_TEMPORAL=postgres go run ./test/bench $(or $(ARGS),-small csr bridge bridges)
+
 histories: tools ## Record a new set of workflow histories; SET names it (default: the version)
 	LAB_CRDS= RECORD_HISTORIES=$(or $(SET),$(VERSION)) go test -count=1 -timeout 20m ./test/histories
 
-dist: lab-tools ## Build the binaries, plain and for FIPS, the packaged chart and checksums into dist/
-	hack/dist.sh $(VERSION) $(FIPS_MODULE)
+dist: lab-tools ## Build a release's binaries, archives, manifests, chart and checksums into dist/
+	PLATFORMS="$(PLATFORMS)" hack/dist.sh $(VERSION) $(FIPS_MODULE)
 
-image: ## Build the container image; FIPS=1 builds it for FIPS mode
-	$(ENGINE) build --build-arg VERSION=$(VERSION) $(if $(filter-out 0,$(FIPS)),--build-arg GOFIPS140=$(FIPS_MODULE)) --tag $(IMAGE) .
+image: ## Build the image with its SBOM and push it as IMAGE; FIPS=1 builds it for FIPS mode
+	$(if $(IMAGE),,$(error Say where to push it, as in: make image IMAGE=registry.example.com/dpf-hcp-bridge:$(VERSION)))
+	hack/build.sh $(VERSION) $(if $(filter-out 0,$(FIPS)),$(FIPS_MODULE),off) dpf-hcp-bridge bin/image/dpf-hcp-bridge $(PLATFORMS)
+	go run ./hack/image -version $(VERSION) $(IMAGE) $(addprefix bin/image/dpf-hcp-bridge-,$(subst /,-,$(PLATFORMS)))

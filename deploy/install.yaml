@@ -1,4 +1,4 @@
-# Generated from the chart by 'make generate', for OpenShift. Apply deploy/crds first.
+# Generated from the chart for OpenShift. Apply the CRDs first.
 ---
 # Source: dpf-hcp-bridge/templates/temporal.yaml
 apiVersion: networking.k8s.io/v1
@@ -8,7 +8,7 @@ metadata:
   namespace: "dpf-hcp-bridge-system"
   labels:
     app.kubernetes.io/name: dpf-hcp-bridge
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
 spec:
   podSelector:
     matchLabels:
@@ -33,7 +33,7 @@ metadata:
   namespace: "dpf-hcp-bridge-system"
   labels:
     app.kubernetes.io/name: dpf-hcp-bridge
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
 spec:
   # Neither a single replica nor an unhealthy one may block the drain of a node.
   maxUnavailable: 1
@@ -52,7 +52,7 @@ metadata:
   namespace: "dpf-hcp-bridge-system"
   labels:
     app.kubernetes.io/name: dpf-hcp-bridge
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
   annotations:
     dpfhcp.io/holds-image-map: "false"
 ---
@@ -64,7 +64,7 @@ metadata:
   namespace: "dpf-hcp-bridge-system"
   labels:
     app.kubernetes.io/name: dpf-hcp-bridge
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
 spec:
   accessModes: [ReadWriteOnce]
   resources:
@@ -78,7 +78,7 @@ metadata:
   name: dpf-hcp-bridge
   labels:
     app.kubernetes.io/name: dpf-hcp-bridge
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
 rules:
   # A bridge with spec.dns has one.
   - apiGroups: [dpfhcp.io]
@@ -148,7 +148,7 @@ metadata:
   name: dpf-hcp-bridge-tenant
   labels:
     app.kubernetes.io/name: dpf-hcp-bridge
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
 rules:
   - apiGroups: [""]
     resources: [namespaces]
@@ -194,7 +194,7 @@ metadata:
   name: dpf-hcp-bridge-tenant-namespace
   labels:
     app.kubernetes.io/name: dpf-hcp-bridge
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
 rules:
   - apiGroups: [dpfhcp.io]
     resources: [dpfhcpbridges, dpuprofiles, dpuhosts, clusterdnses]
@@ -217,7 +217,7 @@ metadata:
   name: dpf-hcp-bridge-viewer
   labels:
     app.kubernetes.io/name: dpf-hcp-bridge
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
   - apiGroups: [dpfhcp.io]
@@ -237,7 +237,7 @@ metadata:
   name: dpf-hcp-bridge-editor
   labels:
     app.kubernetes.io/name: dpf-hcp-bridge
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
 rules:
   - apiGroups: [dpfhcp.io]
     resources: ["dpfhcpbridges","dpuprofiles","dpuhosts","clusterdnses"]
@@ -251,7 +251,7 @@ metadata:
   name: dpf-hcp-bridge
   labels:
     app.kubernetes.io/name: dpf-hcp-bridge
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
@@ -269,7 +269,7 @@ metadata:
   namespace: "dpf-hcp-bridge-system"
   labels:
     app.kubernetes.io/name: dpf-hcp-bridge
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
 rules:
   # Claims and leader election.
   - apiGroups: [coordination.k8s.io]
@@ -284,7 +284,7 @@ metadata:
   namespace: "dpf-hcp-bridge-system"
   labels:
     app.kubernetes.io/name: dpf-hcp-bridge
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
@@ -304,7 +304,7 @@ metadata:
   labels:
     app.kubernetes.io/component: controller
     app.kubernetes.io/name: dpf-hcp-bridge
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
 spec:
   selector:
     app.kubernetes.io/name: dpf-hcp-bridge
@@ -321,7 +321,7 @@ metadata:
   namespace: "dpf-hcp-bridge-system"
   labels:
     app.kubernetes.io/name: dpf-hcp-bridge
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
 spec:
   selector:
     app.kubernetes.io/name: dpf-hcp-bridge
@@ -338,7 +338,7 @@ metadata:
   namespace: "dpf-hcp-bridge-system"
   labels:
     app.kubernetes.io/name: dpf-hcp-bridge
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
 spec:
   replicas: 2
   # The old pods stop before the new ones start: a workflow that two releases have run in turn may replay on neither.
@@ -382,7 +382,7 @@ spec:
                     app.kubernetes.io/component: controller
       containers:
         - name: controller
-          image: "ghcr.io/dpfhcpbridge/dpf-hcp-bridge:0.2.0"
+          image: "ghcr.io/dpfhcpbridge/dpf-hcp-bridge:0.3.0"
           imagePullPolicy: IfNotPresent
           args:
             - run
@@ -439,7 +439,7 @@ metadata:
   namespace: "dpf-hcp-bridge-system"
   labels:
     app.kubernetes.io/name: dpf-hcp-bridge
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
 spec:
   # SQLite takes one writer.
   replicas: 1
@@ -538,7 +538,7 @@ metadata:
   name: dpf-hcp-bridge-protected-bridges
   labels:
     app.kubernetes.io/name: dpf-hcp-bridge
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
 spec:
   # Without the CRD there is nothing to protect, and Fail would keep every namespace from being deleted.
   failurePolicy: Ignore
@@ -579,7 +579,7 @@ metadata:
   name: dpf-hcp-bridge-protected-hosts
   labels:
     app.kubernetes.io/name: dpf-hcp-bridge
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
 spec:
   # Without the CRD there is nothing to protect, and Fail would keep every namespace from being deleted.
   failurePolicy: Ignore
@@ -614,7 +614,7 @@ metadata:
   name: dpf-hcp-bridge-protected-profiles
   labels:
     app.kubernetes.io/name: dpf-hcp-bridge
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
 spec:
   # Without the CRD there is nothing to protect, and Fail would keep every namespace from being deleted.
   failurePolicy: Ignore
@@ -649,7 +649,7 @@ metadata:
   name: dpf-hcp-bridge-protected-bridges
   labels:
     app.kubernetes.io/name: dpf-hcp-bridge
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
 spec:
   policyName: dpf-hcp-bridge-protected-bridges
   validationActions: [Deny]
@@ -664,7 +664,7 @@ metadata:
   name: dpf-hcp-bridge-protected-hosts
   labels:
     app.kubernetes.io/name: dpf-hcp-bridge
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
 spec:
   policyName: dpf-hcp-bridge-protected-hosts
   validationActions: [Deny]
@@ -679,7 +679,7 @@ metadata:
   name: dpf-hcp-bridge-protected-profiles
   labels:
     app.kubernetes.io/name: dpf-hcp-bridge
-    app.kubernetes.io/version: 0.2.0
+    app.kubernetes.io/version: 0.3.0
 spec:
   policyName: dpf-hcp-bridge-protected-profiles
   validationActions: [Deny]

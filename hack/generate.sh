@@ -3,7 +3,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-readonly bin=.tools/bin chart=charts/dpf-hcp-bridge namespace=dpf-hcp-bridge-system
+readonly bin=.tools/bin chart=charts/dpf-hcp-bridge
 
 crds=$(mktemp -d)
 trap 'rm -rf "$crds"' EXIT
@@ -15,12 +15,7 @@ for dir in deploy/crds $chart/files/crds; do
   cp "$crds"/*.yaml $dir
 done
 
-# The CRDs and the image map stay out, so that neither applying nor deleting this file harms them.
-{
-  echo "# Generated from the chart by 'make generate', for OpenShift. Apply deploy/crds first."
-  $bin/helm template dpf-hcp-bridge $chart --namespace $namespace \
-    --api-versions security.openshift.io/v1 --set crds.install=false,imageMap.create=false
-} >deploy/install.yaml
+hack/render.sh $chart >deploy/install.yaml
 
 go run ./hack/apidoc deploy/crds/*.yaml >"$crds/api.md"
 mv "$crds/api.md" docs/api.md

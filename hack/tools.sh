@@ -1,13 +1,14 @@
 #!/usr/bin/env bash
 # Puts the tools that the lab and the checks need in .tools/bin. Each comes from the first of:
 # PATH, if the minor version is right; conda-forge or Debian; the project's own download.
-# With the argument "lab" it leaves out what only the checks and tests need.
+# With the argument "lab" it leaves out what only the checks and tests need. With "postgres" it gets
+# the lab's, and Temporal's real server and PostgreSQL.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
 readonly kubernetes=1.34.3 temporal=1.7.0 helm=4.2.0 golangci=2.12.2 prometheus=2.42.0 redfishtool=1.1.5
 readonly shellcheck=0.11.0 jq=1.8.1 systemd=252 registry=2.8.2 bind=9.18 powerdns=4.7
-readonly kea=2.2 radvd=2.19 iproute=6.1 util_linux=2.38
+readonly kea=2.2 radvd=2.19 iproute=6.1 util_linux=2.38 postgresql=18.6
 readonly bin=.tools/bin
 os=$(go env GOHOSTOS) arch=$(go env GOHOSTARCH)
 mkdir -p $bin
@@ -28,6 +29,7 @@ from_path() {
     radvd) ask=(--version) fits='Version: 2\.' ;;
     ip) ask=(-V) fits='iproute2' ;;
     unshare | nsenter | setpriv) fits='util-linux' ;;
+    postgres | initdb) fits='\(PostgreSQL\) (1[3-9]|[2-9][0-9])\.' ;;
     jq) fits='^jq-1\.[6-9]' ;;
     systemd-analyze) fits='^systemd (25[2-9]|2[6-9][0-9])' ;;
   esac
@@ -160,13 +162,13 @@ program() {
   exit 1
 }
 
-# go_tool TOOL PACKAGE builds a tool of go.mod, unless that version is there.
+# go_tool TOOL PACKAGE [MODULE_DIR] builds a tool of go.mod, unless that version is there.
 go_tool() {
-  local tool=$1 package=$2 module
-  module=$(go list -find -f $'{{.Module.Path}}\t{{.Module.Version}}\t' "$package")
+  local tool=$1 package=$2 dir=${3:-.} module
+  module=$(go -C "$dir" list -find -f $'{{.Module.Path}}\t{{.Module.Version}}\t' "$package")
   [[ $(go version -m "$bin/$tool" 2>/dev/null) == *"$module"* ]] && return
   echo "Building $tool" >&2
-  go build -o "$bin/$tool" "$package"
+  go -C "$dir" build -o "$PWD/$bin/$tool" "$package"
 }
 
 # metallb_controller builds the tool of hack/metallb, unless that version is there. Its health probe and its webhook
@@ -212,7 +214,13 @@ if [[ $os == linux ]]; then
     program $tool $util_linux util-linux from_debian_linked
   done
 fi
-[[ ${1:-} != lab ]] || exit 0
+if [[ ${1:-} == postgres ]]; then
+  program postgres $postgresql postgresql
+  program initdb $postgresql postgresql
+  go_tool temporal-server go.temporal.io/server/cmd/server hack/temporal
+  go_tool temporal-sql-tool go.temporal.io/server/cmd/tools/sql hack/temporal
+fi
+[[ -z ${1:-} ]] || exit 0
 
 program docker-registry $registry docker-registry from_debian
 program golangci-lint $golangci golangci-lint

@@ -121,6 +121,10 @@ func TestReportsReadAsTheyShould(t *testing.T) {
 				return s.PlanDelete(ctx, target, PlanOptions{})
 			}),
 		},
+		"status-older-operator": {clusters: "hosts", patches: map[string]string{bridge: "status: {dpus: {notJoined: null}}"}, ask: statusOf("sample"), result: view.Yes},
+		"doctor-forbidden": {
+			clusters: "hosts", forbidden: []string{"deployments", "dpuprofiles", "dpuhosts", "clusterdnses", "dynamicprefixes"}, ask: doctor, result: view.No,
+		},
 		"doctor-sound": {clusters: "installed hosts", ask: doctor, result: view.Yes},
 		"doctor-bare": {
 			clusters: "stuck", ask: doctor, result: view.No,
@@ -181,7 +185,7 @@ func TestNamespacesComeFromTheDeploymentUnlessOverridden(t *testing.T) {
 
 func TestASuggestedCommandReachesTheSameClusterAndIsSafeInAShell(t *testing.T) {
 	session := &Session{Options: Options{ClusterFlags: []string{"--context=my lab"}}}
-	assert.Equal(t, `kubectl annotate 'a=$(b)'\''' -n site '--context=my lab'`, session.kubectl("site", "annotate", "a=$(b)'"))
+	assert.Equal(t, `kubectl annotate 'a=$(b)'\''' -n site --field-manager=dpfhcp-plugin '--context=my lab'`, session.kubectl("site", "annotate", "a=$(b)'"))
 }
 
 func TestALongListShowsWhatNeedsAttention(t *testing.T) {

@@ -37,6 +37,7 @@ var scenarios = []scenario{
 	{"silent", (*bench).silentBMCs},
 	{"dns", (*bench).domains},
 	{"prefix", (*bench).renumbering},
+	{"status", (*bench).fleetStatus},
 }
 
 type bench struct {

@@ -22,11 +22,12 @@ func throughProxy() string {
 	return "--set=extraEnv[0].name=HTTPS_PROXY,extraEnv[0].value=" + theLab.Proxy.URL
 }
 
-func TestTheDefaultReleaseRunsTheSample(t *testing.T) {
+func TestThePackagedChartAndTheImageRunTheSample(t *testing.T) {
 	install(t, throughProxy())
 	temporal := startTemporal(t)
 	services := temporal.behind(t, release+"-temporal")
-	replicas := []*pod{startController(t, services), startController(t, services)}
+	image := makeAndPullImage(t)
+	replicas := []*pod{startFromImage(t, image, services), startFromImage(t, image, services)}
 
 	run(t, "kubectl", "apply", "-f", "deploy/samples/images.yaml", "-f", "deploy/samples/bridge.yaml")
 	f := labtest.New(t, theLab)

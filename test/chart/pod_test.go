@@ -1,6 +1,7 @@
 package chart
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -8,6 +9,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -36,13 +38,21 @@ type pod struct {
 	container corev1.Container
 	// ports and mounts map the container's to the host's.
 	ports, mounts map[string]string
+	root          string
 }
 
 // startTemporal runs the bundled Temporal.
 func startTemporal(t *testing.T) *pod {
 	binary, err := theLab.Tool("temporal")
 	require.NoError(t, err)
-	return startPod(t, release+"-temporal", binary, nil, "TEMPORAL_VERSION_CHECK_DISABLED=true")
+	return startPod(t, release+"-temporal", program{command: []string{binary}}, nil, "TEMPORAL_VERSION_CHECK_DISABLED=true")
+}
+
+// program is what a container runs.
+type program struct {
+	command []string
+	// root is the folder that it sees as /, if it is kept in one.
+	root string
 }
 
 // startController runs a replica as its ServiceAccount. services maps cluster addresses to the host's.
@@ -51,12 +61,12 @@ func startController(t *testing.T, services map[string]string) *pod {
 	require.NoError(t, err)
 	kubeconfig := filepath.Join(t.TempDir(), "kubeconfig")
 	require.NoError(t, theLab.WriteProductKubeconfig(t.Context(), kubeconfig, ""))
-	p := startPod(t, release, binary, services, "KUBECONFIG="+kubeconfig)
+	p := startPod(t, release, program{command: []string{binary}}, services, "KUBECONFIG="+kubeconfig)
 	require.Equal(t, lab.ProductUser, "system:serviceaccount:"+lab.Namespace+":"+p.template.Spec.ServiceAccountName)
 	return p
 }
 
-func startPod(t *testing.T, deployment, binary string, services map[string]string, env ...string) *pod {
+func startPod(t *testing.T, deployment string, runs program, services map[string]string, env ...string) *pod {
 	template := read(t, deployment, &appsv1.Deployment{}).Spec.Template
 	p := &pod{template: template, container: template.Spec.Containers[0], ports: map[string]string{}, mounts: map[string]string{}}
 	require.Empty(t, p.container.Command, "the image's entry point is what runs")
@@ -66,11 +76,15 @@ func startPod(t *testing.T, deployment, binary string, services map[string]strin
 		p.ports[strconv.Itoa(int(port.ContainerPort))], p.ports[port.Name] = free[i], free[i]
 	}
 	for _, mount := range p.container.VolumeMounts {
-		p.mounts[mount.MountPath] = t.TempDir()
+		p.mounts[mount.MountPath] = filepath.Join(cmp.Or(runs.root, t.TempDir()), mount.MountPath)
+		require.NoError(t, os.MkdirAll(p.mounts[mount.MountPath], 0o755))
 	}
 	p.refreshVolumes(t)
+	if p.root = runs.root; p.root != "" {
+		makeReadOnly(t, p.root)
+	}
 
-	var args []string
+	args := slices.Clone(runs.command[1:])
 	for _, arg := range p.container.Args {
 		if flag, value, found := strings.Cut(arg, "="); found {
 			arg = flag + "=" + p.onHost(value)
@@ -89,7 +103,7 @@ func startPod(t *testing.T, deployment, binary string, services map[string]strin
 		env = append(env, variable.Name+"="+value)
 	}
 
-	p.Process = theLab.NewProcess(deployment+"-"+free[0], binary, args, env)
+	p.Process = theLab.NewProcess(deployment+"-"+free[0], runs.command[0], args, env)
 	t.Cleanup(func() {
 		p.Kill()
 		if t.Failed() {
@@ -119,7 +133,7 @@ func (p *pod) stop(t *testing.T) {
 func (p *pod) onHost(value string) string {
 	for path, dir := range p.mounts {
 		if rest, found := strings.CutPrefix(value, path); found {
-			return dir + rest
+			return strings.TrimPrefix(dir, p.root) + rest
 		}
 	}
 	switch port := p.ports[strings.TrimPrefix(value, ":")]; {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"syscall"
 	"time"
 
@@ -94,7 +95,9 @@ func run(ctx context.Context, once bool) error {
 		}
 	}
 	if !once {
-		d.invite()
+		if err := d.invite(ctx); err != nil {
+			return err
+		}
 		<-ctx.Done()
 	}
 	return nil
@@ -128,15 +131,23 @@ func (d *demo) start(ctx context.Context) (err error) {
 	return nil
 }
 
-func (d *demo) invite() {
+func (d *demo) invite(ctx context.Context) error {
+	plugin, err := d.lab.Build(ctx, "kubectl-dpfhcp")
+	if err != nil {
+		return err
+	}
 	fmt.Printf(`
 == Your turn
-   export KUBECONFIG=%s PATH=%s:"$PATH"
+   export KUBECONFIG=%s PATH=%s:%s:"$PATH" HTTPS_PROXY=%s
+   kubectl dpfhcp status --all-namespaces
+   kubectl dpfhcp status --namespace %s %s
+   kubectl dpfhcp hosts --all-namespaces
+   kubectl dpfhcp plan --namespace %[5]s --delete %[6]s
    kubectl get dpfbridge,dpuprofile,dpuhost,hostedcluster,ipaddresspool,dpucluster,dpu --all-namespaces
-   kubectl describe dpfbridge --namespace %s %s
 
    The bridge's timeline: %s
 
    Ctrl-C stops the lab and removes its files.
-`, d.lab.Management.Kubeconfig, d.lab.ToolDir(), d.bridge.Namespace, d.bridge.Name, d.bridge.Status.Workflow.URL)
+`, d.lab.Management.Kubeconfig, d.lab.ToolDir(), filepath.Dir(plugin), d.lab.Proxy.URL, d.bridge.Namespace, d.bridge.Name, d.bridge.Status.Workflow.URL)
+	return nil
 }

@@ -116,15 +116,17 @@ func TestPluginNamesAMistakeInItsArguments(t *testing.T) {
 	f := newFixture(t)
 	f.Create(f.Bridge)
 	for says, args := range map[string][]string{
-		"DPU is missing":                     {"why", "dpus"},
+		"DPU is missing":                     {"why"},
 		`"b" is one argument too many`:       {"wait", "a", "b"},
-		"-o takes json or yaml":              {"status", "-o", "wide"},
+		"-o takes json, yaml or wide":        {"status", "-o", "name"},
 		"--for takes ready or delete":        {"wait", "dpus", "--for=condition=Ready"},
 		"give either -f FILE or --delete":    {"plan"},
 		"a namespace goes after -n":          {"status", f.Key().String()},
 		`no bridge can be called "\x1b[31m"`: {"status", "\x1b[31m"},
 		"that is the name of a bridge":       {"pause", "dpus"},
 		"--dpu is empty":                     {"reprovision", "h", "--dpu="},
+		"give either names or -l":            {"status", "dpus", "-l", "a=b"},
+		"is no label selector":               {"status", "-l", "a b"},
 		"unknown flag: --nope; see":          {"doctor", "--nope"},
 		"does not exist; for the one in":     {"status", "dpus", "-n", "default"},
 	} {

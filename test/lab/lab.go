@@ -98,7 +98,7 @@ func (l *Lab) start(ctx context.Context) (err error) {
 		return err
 	}
 	l.onStop(l.Proxy.Close)
-	if l.Temporal, err = l.newTemporal(); err != nil {
+	if l.Temporal, err = l.newTemporal(ctx); err != nil {
 		return err
 	}
 	l.hosted.init()

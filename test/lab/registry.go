@@ -102,6 +102,11 @@ func (r *Registry) Logins(password string) map[string][]byte {
 	return map[string][]byte{corev1.DockerConfigJsonKey: fmt.Appendf(nil, `{"auths":{%q:{"auth":%q}}}`, r.Address, auth)}
 }
 
+// Access is what a client needs to trust the registry and log in.
+func (r *Registry) Access(ctx context.Context) []remote.Option {
+	return []remote.Option{remote.WithContext(ctx), remote.WithTransport(r.transport), remote.WithAuth(&authn.Basic{Username: registryUser, Password: r.Password})}
+}
+
 // Push stores a new image as PATH:TAG, and gives its name by digest. Several architectures make an index, and a version makes it a release.
 func (r *Registry) Push(ctx context.Context, image, version string, architectures ...string) (string, error) {
 	tag, err := name.NewTag(r.Address + "/" + image)
@@ -123,8 +128,7 @@ func (r *Registry) Push(ctx context.Context, image, version string, architecture
 			pushed = one
 		}
 	}
-	login := &authn.Basic{Username: registryUser, Password: r.Password}
-	if err := remote.Push(tag, pushed, remote.WithContext(ctx), remote.WithTransport(r.transport), remote.WithAuth(login)); err != nil {
+	if err := remote.Push(tag, pushed, r.Access(ctx)...); err != nil {
 		return "", err
 	}
 	digest, err := pushed.Digest()

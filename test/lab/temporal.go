@@ -2,6 +2,7 @@ package lab
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -24,7 +25,8 @@ var temporalTuning = []string{
 	"--sqlite-pragma", "synchronous=NORMAL",
 }
 
-// Temporal is the dev server, with its UI and a database on disk.
+// Temporal is the dev server, with its UI and a database on disk. With LAB_TEMPORAL=postgres it is
+// the real server, which has no UI and can only be stopped and started.
 type Temporal struct {
 	*Process
 	// Address is the frontend's host and port. It survives restarts.
@@ -38,7 +40,7 @@ type Temporal struct {
 	firstArgs []string
 }
 
-func (l *Lab) newTemporal() (*Temporal, error) {
+func (l *Lab) newTemporal(ctx context.Context) (*Temporal, error) {
 	ports, err := l.ReservePorts(4)
 	if err != nil {
 		return nil, err
@@ -55,7 +57,12 @@ func (l *Lab) newTemporal() (*Temporal, error) {
 	if !l.options.UntunedTemporal {
 		args = append(args, temporalTuning...)
 	}
-	if t.Process, err = l.newServer("temporal", "temporal", args, "TEMPORAL_VERSION_CHECK_DISABLED=true"); err != nil {
+	if onPostgres() {
+		t.Process, err = l.newRealTemporal(ctx, ports[0], ports[2])
+	} else {
+		t.Process, err = l.newServer("temporal", "temporal", args, "TEMPORAL_VERSION_CHECK_DISABLED=true")
+	}
+	if err != nil {
 		return nil, err
 	}
 	t.firstArgs = args
@@ -83,6 +90,9 @@ func (t *Temporal) Start(ctx context.Context) error {
 	if err := t.Launch(); err != nil {
 		return err
 	}
+	if onPostgres() {
+		return t.Await(ctx, t.registerNamespace)
+	}
 	return t.Await(ctx, func(ctx context.Context) error {
 		_, err := t.Client.WorkflowService().DescribeNamespace(ctx, &workflowservice.DescribeNamespaceRequest{Namespace: client.DefaultNamespace})
 		return err
@@ -92,10 +102,21 @@ func (t *Temporal) Start(ctx context.Context) error {
 // Stop kills the server and keeps its database.
 func (t *Temporal) Stop() { t.Kill() }
 
+// stopDevServer keeps a test that changes the dev server's files or flags from passing on a server that has neither.
+func (t *Temporal) stopDevServer() error {
+	if onPostgres() {
+		return errors.New("this needs Temporal's dev server: unset LAB_TEMPORAL")
+	}
+	t.Stop()
+	return nil
+}
+
 // Reconfigure restarts the server with dynamic settings, each KEY=VALUE, in place
 // of those of an earlier call. With none it is as it first was.
 func (t *Temporal) Reconfigure(ctx context.Context, settings ...string) error {
-	t.Stop()
+	if err := t.stopDevServer(); err != nil {
+		return err
+	}
 	t.args = slices.Clone(t.firstArgs)
 	for _, setting := range settings {
 		t.args = append(t.args, "--dynamic-config-value", setting)
@@ -105,7 +126,9 @@ func (t *Temporal) Reconfigure(ctx context.Context, settings ...string) error {
 
 // Wipe restarts the server with an empty database.
 func (t *Temporal) Wipe(ctx context.Context) error {
-	t.Stop()
+	if err := t.stopDevServer(); err != nil {
+		return err
+	}
 	if err := os.RemoveAll(t.dataDir); err != nil {
 		return err
 	}
@@ -114,7 +137,9 @@ func (t *Temporal) Wipe(ctx context.Context) error {
 
 // Snapshot stops the server, copies its database for Restore, and starts it again.
 func (t *Temporal) Snapshot(ctx context.Context) (snapshot string, err error) {
-	t.Stop()
+	if err := t.stopDevServer(); err != nil {
+		return "", err
+	}
 	if snapshot, err = os.MkdirTemp(filepath.Dir(t.dataDir), "temporal-snapshot-"); err != nil {
 		return "", err
 	}
@@ -126,7 +151,9 @@ func (t *Temporal) Snapshot(ctx context.Context) (snapshot string, err error) {
 
 // Restore restarts the server with the database that Snapshot copied.
 func (t *Temporal) Restore(ctx context.Context, snapshot string) error {
-	t.Stop()
+	if err := t.stopDevServer(); err != nil {
+		return err
+	}
 	if err := os.RemoveAll(t.dataDir); err != nil {
 		return err
 	}

@@ -83,6 +83,9 @@ func TestUnreachableBMCIsReportedAndWaitedFor(t *testing.T) {
 	h.server.Set(func(b *redfish.Behavior) { b.Unreachable = true })
 	h.apply().waitBlocked(v1alpha1.ReasonBMCUnreachable, h.server.Address)
 	h.waitCondition(v1alpha1.ConditionBMCReachable, metav1.ConditionFalse, v1alpha1.ReasonBMCUnreachable)
+	for _, name := range []string{h.server.Serials[0], h.object.Name} {
+		h.Plugin(1, "why", name).Says("Its host's BMC cannot be used", h.server.Address).Omits("DPUSet")
+	}
 
 	h.server.Set(func(b *redfish.Behavior) { b.Unreachable = false })
 	h.waitFlashed(1)

@@ -23,6 +23,8 @@ func TestPluginGivesAManualHostWhatItWaitsFor(t *testing.T) {
 	h.Plugin(1, "status", "host/"+name).Says("kubectl dpfhcp allow-maintenance " + name)
 	h.Plugin(1, "why", h.Bridge.Name, serial).Says("! host/"+name+" MaintenanceApprovalNeeded", "Its host is waiting for a person")
 	h.Plugin(0, "hosts", "common").Says(name + " common Provisioning 0/2")
+	h.Plugin(0, "hosts", "-A", "-o", "wide").Says(h.Namespace+" "+name, serial)
+	h.Plugin(0, "hosts", "-l", "rack=none").Omits(name)
 	h.Plugin(1, "confirm-reboot", name).Says("is not waiting for a reboot")
 
 	h.Plugin(0, "pause", name, pluginTimeout)
@@ -72,10 +74,14 @@ func TestPluginPlansAndRollsOutAProfile(t *testing.T) {
 		return p.Plugin(exitCode, "plan", "-f", path)
 	}
 	plan(0, "kind: DPUProfile\nmetadata: {name: "+name+"}\nspec: {bfb: {url: 'https://images.example.com/next.bfb'}}").
-		Says("+ BFB", "+ DPUFlavor", "~ DPUSet", "! Outdated DPUHost shared/"+h.object.Name).Omits("marker")
+		Says("+ BFB", "+ DPUFlavor", "~ DPUSet", "! Disruption Outdated", h.object.Name).Omits("marker")
 	twin := "kind: DPUHost\nmetadata: {name: twin}\nspec: {profileRef: {name: " + name + "}, reboot: Manual, dpus: [{bmcAddress: 203.0.113.9, serialNumber: "
 	plan(1, twin+h.server.Serials[0]+"}]}").Says("SerialNumberInUse", "1 problem found")
-	plan(0, twin+"MT99999X99}]}").Says("+ DPUDevice", "+ DPUNode", "DPF flashes 1 DPU")
+	plan(0, twin+"MT99999X99}]}").Says("+ DPUDevice", "+ DPUNode", "DPF flashes 1 DPU", "✓ Capacity")
+	plan(1, twin+"MT99999X99}]}\n---\napiVersion: provisioning.dpu.nvidia.com/v1alpha1\nkind: DPUCluster\nmetadata: {name: "+p.DPUCluster.GetName()+"}\nspec: {maxNodes: 1}").
+		Says("DPUClusterFull", "its maxNodes is 1")
+	plan(0, "kind: DPUHost\nmetadata: {name: "+h.object.Name+", annotations: {dpfhcp.io/reprovision: now}}").
+		Says("! Disruption Reprovision: DPF erases and reflashes 1 DPU", "1 disruption").Omits("No problem found")
 
 	bundle := filepath.Join(t.TempDir(), "bundle.tar.gz")
 	p.Plugin(0, "support-bundle", bundle)

@@ -1274,6 +1274,13 @@ spec:
                       type: string
                     type: array
                     x-kubernetes-list-type: atomic
+                  notJoined:
+                    description: NotJoined names the first 20 of the others, in the
+                      order of their names.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
                 required:
                 - expected
                 - joined

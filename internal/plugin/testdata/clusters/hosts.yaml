@@ -119,6 +119,7 @@ status:
   dpus:
     expected: 3
     joined: 2
+    notJoined: [worker-2-db495ae7a8cf-mt0000x00021]
   endpoint: https://192.0.2.10:6443
   hostedClusterRef:
     name: sample
