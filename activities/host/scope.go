@@ -65,7 +65,7 @@ func (s *scope) askPermission(purpose string) step.Result {
 }
 
 func (s *scope) annotateCommand(key, value string) string {
-	return "kubectl annotate --overwrite -n " + s.Host.Namespace + " dpuhost " + s.Host.Name + " " + key + "=" + value
+	return "kubectl annotate --overwrite --field-manager=dpfhcp-plugin -n " + s.Host.Namespace + " dpuhost " + s.Host.Name + " " + key + "=" + value
 }
 
 // retry forgets the failures that wait for a person, and gives leave to undo outside edits.

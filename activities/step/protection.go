@@ -23,7 +23,7 @@ func holdDeletion[T v1alpha1.Resource](_ context.Context, run *Run[T]) (Result, 
 	}
 	return Blocked(v1alpha1.ReasonDeletionProtected,
 		"%s has spec.deletionProtection, so its deletion is held and removes nothing. To take the deletion back, remove the finalizer %s and apply the %s again. "+
-			"To go on, unset that field, or run: kubectl annotate --overwrite -n %s %s %s %s=%s",
+			"To go on, unset that field, or run: kubectl annotate --overwrite --field-manager=dpfhcp-plugin -n %s %s %s %s=%s",
 		resource.Describe(object), v1alpha1.Finalizer, run.runner.Noun,
 		object.GetNamespace(), strings.ToLower(resource.KindOf(object).Kind), object.GetName(), v1alpha1.AnnotationConfirmDelete, object.GetUID()), nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -27,7 +28,7 @@ func (c *cli) listing(command *cobra.Command, allowed []plugin.Handler, ask sele
 	})
 	command.RunE = c.reporting(func(ctx context.Context, session *plugin.Session, args []string) (*view.Report, error) {
 		// An unset variable in a script must not widen the choice to everything.
-		if sel.Names = args; sel.Labels == "" && flags.Changed("selector") {
+		if sel.Names = args; strings.TrimSpace(sel.Labels) == "" && flags.Changed("selector") {
 			return nil, errors.New("-l is empty; give a selector, or leave the flag out")
 		}
 		return ask(ctx, session, sel)

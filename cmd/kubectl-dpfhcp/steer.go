@@ -26,12 +26,7 @@ func (c *cli) request(use, short string, kinds []plugin.Handler, send func(plugi
 	command := &cobra.Command{Use: use, Short: short, Long: short + ".\n\nIt waits until the operator has acknowledged the request."}
 	timeout := command.Flags().Duration("timeout", time.Minute, "How long to wait for the acknowledgement; 0 is for ever")
 	return c.about(command, kinds, func(ctx context.Context, session *plugin.Session, target plugin.Target) (*view.Report, error) {
-		return send(plugin.Request{Session: session, Target: target, Timeout: *timeout, Confirm: func(warning string) error {
-			if yes, _ := command.Flags().GetBool("yes"); yes {
-				return nil
-			}
-			return confirm(ctx, warning)
-		}}, ctx)
+		return send(plugin.Request{Session: session, Target: target, Timeout: *timeout, Confirm: confirmer(ctx, command)}, ctx)
 	})
 }
 
@@ -40,13 +35,23 @@ func (c *cli) fleetRequest(use, short string, kinds []plugin.Handler, send func(
 	command := &cobra.Command{Use: use, Short: short, Long: short + ".\n\nIt waits until the operator has acknowledged each request."}
 	timeout := command.Flags().Duration("timeout", time.Minute, "How long to wait for the acknowledgements; 0 is for ever")
 	return c.selecting(command, kinds, func(ctx context.Context, session *plugin.Session, sel plugin.Selection) (*view.Report, error) {
-		return plugin.Request{Session: session, Timeout: *timeout}.SendAll(ctx, sel, send)
+		return plugin.Request{Session: session, Timeout: *timeout, Confirm: confirmer(ctx, command)}.SendAll(ctx, sel, send)
 	})
 }
 
 func disruptive(command *cobra.Command) *cobra.Command {
 	command.Flags().BoolP("yes", "y", false, "Do not ask first")
 	return command
+}
+
+// confirmer asks only for a disruptive command that lacks --yes.
+func confirmer(ctx context.Context, command *cobra.Command) func(string) error {
+	return func(warning string) error {
+		if yes := command.Flags().Lookup("yes"); yes == nil || yes.Value.String() == "true" {
+			return nil
+		}
+		return confirm(ctx, warning)
+	}
 }
 
 func confirm(ctx context.Context, warning string) error {
@@ -108,10 +113,10 @@ func (c *cli) pause() *cobra.Command {
 }
 
 func (c *cli) resume() *cobra.Command {
-	return c.fleetRequest("resume HOST...", "Let work on paused hosts, or on bridge/NAME, go on", pausable,
+	return disruptive(c.fleetRequest("resume HOST...", "Let work on paused hosts, or on bridge/NAME, go on", pausable,
 		func(request plugin.Request, ctx context.Context) (*view.Report, error) {
 			return request.SetPaused(ctx, false)
-		})
+		}))
 }
 
 func (c *cli) allowMaintenance() *cobra.Command {

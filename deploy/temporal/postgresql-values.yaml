@@ -3,8 +3,11 @@
 #
 # It needs the databases temporal and temporal_visibility, owned by the user temporal, and a
 # Secret temporal-postgresql with that user's password under the key "password".
+# Its 8 pods may open 40 connections each, so set max_connections to 350 or more.
 server:
   replicaCount: 2
+  # OpenShift assigns the user, and refuses the one that the chart names.
+  securityContext: null
   config:
     logLevel: info
     persistence:
@@ -26,6 +29,7 @@ server:
             createDatabase: false
             manageSchema: true
             maxConns: 20
+            maxIdleConns: 20
         visibility:
           sql:
             <<: *postgresql

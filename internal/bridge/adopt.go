@@ -56,7 +56,9 @@ func (p *planner) planAdoption() {
 		if entry, name := credential.In(intent), credential.UsedBy(p.cluster); entry.Name != name {
 			entry.Name, entry.Foreign = name, true
 		}
+		p.checkOutlivesProvisioner(credential.UsedBy(p.cluster))
 	}
+	p.checkOutlivesProvisioner(p.cluster.EtcdKeyName())
 	p.checkAdoptable(p.cluster)
 	p.compareCluster(intent)
 	p.adoptSite(intent)
@@ -79,6 +81,13 @@ func (p *planner) checkAdoptable(object client.Object) {
 	// HyperShift itself makes the HostedCluster an owner of its NodePools.
 	if controller := metav1.GetControllerOf(object); controller != nil && (resource.KindOf(object).Kind != "NodePool" || controller.UID != p.cluster.GetUID()) {
 		p.refuseAdoption("%s is still controlled by %s %s. Stop that controller and remove its owner reference.", name, controller.Kind, controller.Name)
+	}
+}
+
+// checkOutlivesProvisioner is for Red Hat's operator, whose resource owns the Secrets and is deleted after an adoption. Other owners stay.
+func (p *planner) checkOutlivesProvisioner(name string) {
+	if secret := p.secret(name); secret != nil && slices.ContainsFunc(secret.OwnerReferences, func(owner metav1.OwnerReference) bool { return owner.Kind == "DPFHCPProvisioner" }) {
+		p.refuseAdoption("%s would be deleted with the DPFHCPProvisioner that owns it. Remove that owner reference, and retry the bridge.", resource.Describe(secret))
 	}
 }
 

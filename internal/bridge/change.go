@@ -28,6 +28,8 @@ type change struct {
 	ignition bool
 	// repair marks a change that an unhealthy cluster does not hold.
 	repair bool
+	// renumbering marks such a change that no person has asked for, and that a fault in another edit therefore does not hold.
+	renumbering bool
 	// unhurried marks such a change that waits for a window all the same.
 	unhurried bool
 	// urgent marks the one change that nothing but a pause holds: without a pull secret that works, nothing else can.
@@ -136,14 +138,18 @@ func (p *planner) changes(state *State) []change {
 			what:       fmt.Sprintf("move the VIP from %s to %s", state.VIP, desired.VIP),
 			disruptive: true, ignition: APIHostname(p.bridge) == "",
 			apply: func(r *State) {
+				r.VIPPrefix = desired.VIPPrefix
 				if moveVIP(r, desired.VIP); p.confirms(desired.VIP) {
 					kept := r.Confirmations[max(0, len(r.Confirmations)-keptConfirmations+1):]
 					r.Confirmations = append(slices.Clone(kept), p.bridge.Annotations[v1alpha1.AnnotationConfirmVIP])
 				}
 			},
 			// A cluster whose address is ending, or has gone to someone else, cannot recover where it is.
-			repair: desired.VIP == state.LastGoodVIP || p.renumbers(state, desired) || p.checkVIPKept(state) != nil && len(p.hostedNodes)+len(p.dpus) == 0,
+			repair:      desired.VIP == state.LastGoodVIP || p.renumbers(state, desired) || p.checkVIPKept(state) != nil && len(p.hostedNodes)+len(p.dpus) == 0,
+			renumbering: p.renumbers(state, desired),
 		})
+	} else if desired.VIP != "" && desired.VIPPrefix != state.VIPPrefix {
+		changes = append(changes, change{what: "keep the VIP, and change what it follows", repair: true, apply: func(r *State) { r.VIPPrefix = desired.VIPPrefix }})
 	}
 	if state.Announcement.outdatedBy(p.bridge) {
 		changes = append(changes, p.advertisementChange(state))

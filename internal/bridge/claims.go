@@ -84,7 +84,7 @@ func (p *planner) checkClaims(state *State, report func(*resource.Problem)) {
 		case claim.Holder == "", claim.Key == state.LastGoodVIP && claim.Key != state.VIP:
 		case claim.Kind == claimDPUCluster:
 			report(blocked(v1alpha1.ConditionDPUClusterValid, v1alpha1.ReasonDPUClusterInUse,
-				"DPUCluster %s belongs to %s. Use another DPUCluster. To rename a bridge, delete it with deletionPolicy Orphan and adopt its cluster: a plain deletion destroys that.", claim.Key, claim.Holder))
+				"DPUCluster %s belongs to %s. Use another DPUCluster. If this is that bridge under a new name, keep the old name: a plain deletion destroys its cluster.", claim.Key, claim.Holder))
 		case claim.Kind == claimVIP:
 			report(vipClaimed(claim))
 		default:

@@ -88,7 +88,7 @@ func (p *planner) startChange(state *State, changes []change) bool {
 		hold = p.held(pausedClause)
 	}
 	allowed := slices.DeleteFunc(slices.Clone(changes), func(c change) bool {
-		return paused || hold != nil && !c.urgent && (!c.repair || p.editInvalid(state))
+		return paused || hold != nil && !c.urgent && (!c.repair || p.editInvalid(state, c))
 	})
 	if wasAvailable {
 		var gate *resource.Problem
@@ -133,7 +133,10 @@ func (p *planner) startChange(state *State, changes []change) bool {
 }
 
 // editInvalid tells a fault in what was edited from one in another input, which must not bar the way back.
-func (p *planner) editInvalid(state *State) bool {
+func (p *planner) editInvalid(state *State, of change) bool {
+	if of.renumbering {
+		return slices.ContainsFunc(p.out.Problems, func(problem *resource.Problem) bool { return problem.Condition == v1alpha1.ConditionMetalLBConfigured })
+	}
 	elsewhere := []string{v1alpha1.ConditionSecretsValid, v1alpha1.ConditionDPUClusterValid}
 	if p.bridge.Spec.OCPReleaseImage == state.Release.Image {
 		elsewhere = append(elsewhere, v1alpha1.ConditionBlueFieldImageResolved)

@@ -84,7 +84,7 @@ func (p *planner) planRestore(inherited *State) {
 	intent.WasAvailable = intent.WasAvailable || injected
 	if inherited != nil {
 		intent.Adopting, intent.Pruned, intent.Confirmations = inherited.Adopting, inherited.Pruned, inherited.Confirmations
-		intent.FormerSite = inherited.FormerSite
+		intent.FormerSite, intent.VIPPrefix = inherited.FormerSite, inherited.VIPPrefix
 		intent.WasAvailable = intent.WasAvailable || inherited.WasAvailable
 		intent.VIP, intent.NodePool = cmp.Or(inherited.VIP, intent.VIP), cmp.Or(inherited.NodePool, intent.NodePool)
 		intent.Pool, intent.Advertisement = cmp.Or(inherited.Pool, intent.Pool), cmp.Or(inherited.Advertisement, intent.Advertisement)

@@ -212,6 +212,9 @@ func (l loading) takeover() (vips []string) {
 	l.labelledPools = list[metallb.IPAddressPool](l, l.Reader, client.InNamespace(l.Namespaces.MetalLB), l.me.Labels())
 	l.advertisements = l.listAdvertisements(l.Reader, l.bridge.Spec.ExposeThroughLoadBalancer)
 	l.get(resource.Ref[corev1.ConfigMap](l.local(l.cluster.TrustBundleName())))
+	for _, credential := range Credentials {
+		l.get(l.secretRef(credential.UsedBy(l.cluster)))
+	}
 	if l.cluster.APIHostname() != "" {
 		l.get(resource.Ref[corev1.Service](APIServiceKey(l.bridge)))
 	}

@@ -47,6 +47,8 @@ type State struct {
 	LastGoodImage string `json:"lastGoodImage,omitempty"`
 
 	VIP string `json:"vip,omitempty"`
+	// VIPPrefix names the DynamicPrefix that VIP was taken from.
+	VIPPrefix string `json:"vipPrefix,omitempty"`
 	// LastGoodVIP is set while the VIP moves.
 	LastGoodVIP     string `json:"lastGoodVIP,omitempty"`
 	NodePortAddress string `json:"nodePortAddress,omitempty"`

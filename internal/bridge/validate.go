@@ -44,6 +44,7 @@ func (s *Snapshot) desiredState() (*State, []*resource.Problem) {
 		s.desireAnnouncement(state)
 		var unknown *resource.Problem
 		state.VIP, unknown = s.desiredVIP()
+		state.VIPPrefix = PrefixKey(s.bridge).Name
 		problems = append(problems, unknown)
 	}
 	return state, slices.DeleteFunc(problems, func(problem *resource.Problem) bool { return problem == nil })

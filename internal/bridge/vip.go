@@ -108,12 +108,12 @@ func vipIn(status prefixv1.DynamicPrefixStatus, from *v1alpha1.VirtualIPSource) 
 // renumbers says that a move only follows the prefix. The old address ends whatever a person says, so nothing is gained by waiting for one.
 func (s *Snapshot) renumbers(state, desired *State) bool {
 	prefix := s.prefix()
-	if prefix == nil {
+	if prefix == nil || state.VIPPrefix != prefix.Name {
 		return false
 	}
 	// What does not parse has the suffix of nothing.
 	current, _ := netip.ParsePrefix(prefix.Status.CurrentPrefix)
 	from, _ := netip.ParseAddr(state.VIP)
 	to, _ := netip.ParseAddr(desired.VIP)
-	return address.SameSuffix(from, to, current)
+	return !current.Contains(from) && address.SameSuffix(from, to, current)
 }

@@ -25,13 +25,16 @@ func (p *planner) renamed(ctx context.Context, b *v1alpha1.DPFHCPBridge) []view.
 	if old == nil {
 		return nil
 	}
-	first := fmt.Sprintf("set deletionPolicy to Orphan on %s, delete it", key.Name)
-	if old.Spec.DeletionPolicy == v1alpha1.DeletionPolicyOrphan {
-		first = "delete " + key.Name + ", which has deletionPolicy Orphan"
+	advice := fmt.Sprintf("%s belongs to %s. Keep that name, or for a second cluster use another clusterName and DPUCluster.", cluster, resource.Describe(old))
+	// Profiles hold a bridge's deletion, and its zones cannot be adopted.
+	if profiles, err := p.dependents(ctx, p.kind(Bridge).instance(old), p.kind(Profile)); err == nil && len(profiles) == 0 && old.Spec.DNS == nil {
+		first := fmt.Sprintf("set deletionPolicy to Orphan on %s, delete it", key.Name)
+		if old.Spec.DeletionPolicy == v1alpha1.DeletionPolicyOrphan {
+			first = "delete " + key.Name + ", which has deletionPolicy Orphan"
+		}
+		advice += fmt.Sprintf(" To rename the bridge, %s, and apply this one with the annotation %s=true.", first, v1alpha1.AnnotationAdopt)
 	}
-	lines := []view.Line{verdictLine(v1alpha1.ReasonNameTaken, fmt.Sprintf(
-		"%s belongs to %s. To rename the bridge, %s, and apply this one with the annotation %s=true. For a second cluster, use another clusterName and DPUCluster.",
-		cluster, resource.Describe(old), first, v1alpha1.AnnotationAdopt), false)}
+	lines := []view.Line{verdictLine(v1alpha1.ReasonNameTaken, advice, false)}
 	if old.Spec.DeletionPolicy != v1alpha1.DeletionPolicyOrphan {
 		lines = append(lines, disruption(reasonRenamed, "Deleting %s as it is, as Argo CD and Flux do when they prune it, destroys the cluster and its etcd.", key.Name))
 	}
@@ -42,7 +45,7 @@ func (p *planner) renamed(ctx context.Context, b *v1alpha1.DPFHCPBridge) []view.
 func (p *planner) bridgeDisruptions(ctx context.Context, r *instance, plan *bridge.Plan) (lines []view.Line) {
 	b, state := r.bridge(), plan.State
 	switch {
-	case state == nil || len(plan.Problems) > 0:
+	case state == nil || slices.ContainsFunc(plan.Problems, func(problem *resource.Problem) bool { return !problem.Transient }):
 		return nil
 	case plan.Operation == v1alpha1.OperationCreate && plan.Intent != nil && state.HostedClusterUID != "":
 		return []view.Line{disruption("Recreate", "The cluster is made again without its data, and every DPU has to be reflashed.")}
@@ -51,7 +54,9 @@ func (p *planner) bridgeDisruptions(ctx context.Context, r *instance, plan *brid
 	case len(plan.Disruptive) > 0:
 		lines = append(lines, disruption("", "The control plane restarts, or what DPUs reach changes, to %s.", strings.Join(plan.Disruptive, ", and to ")))
 	}
-	if !plan.NewIgnition {
+	if b.Spec.OCPReleaseImage != state.Release.Image && !plan.NewIgnition && len(plan.Problems) > 0 {
+		lines = append(lines, disruption("", "The control plane restarts to change the release, once that has been looked up."))
+	} else if !plan.NewIgnition {
 		return lines
 	}
 	hosts, err := p.hostsOf(ctx, b)

@@ -18,7 +18,6 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -148,7 +147,7 @@ func (b *bundle) addLogs(ctx context.Context, namespace string) {
 }
 
 func (b *bundle) keep(like client.Object, object *document) {
-	plural, _ := meta.UnsafeGuessKindToResource(resource.KindOf(like))
+	plural := resource.PluralOf(like)
 	name := "objects/" + plural.Resource + ".yaml"
 	if b.objects[name] == nil {
 		b.objects[name] = map[string]*document{}

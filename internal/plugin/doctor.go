@@ -280,16 +280,19 @@ func (e *examination) health(kind *Kind) view.Line {
 	if len(all) == 0 {
 		return view.Say(view.Pending, subject, "None.")
 	}
-	var unready []view.Line
+	var unready, short []view.Line
 	for _, r := range all {
 		if line := e.brief(r.path(), r); !r.ready() {
 			if line.State == view.Failed {
 				line.State = view.Warning
 			}
 			unready = append(unready, line)
+		} else if lacks := r.shortfall(); lacks != "" {
+			short = append(short, view.Say(view.Warning, r.path(), "Ready, %s.", lacks))
 		}
 	}
-	line := view.Say(view.Worst(unready...), subject, "%d of %d Ready.", len(all)-len(unready), len(all))
-	line.Items = few(unready, listed, kind.noun(), "")
+	troubled := append(unready, short...)
+	line := view.Say(view.Worst(troubled...), subject, "%d of %d Ready.", len(all)-len(unready), len(all))
+	line.Items = few(troubled, listed, kind.noun(), "")
 	return line
 }

@@ -106,7 +106,18 @@ func TestReportsReadAsTheyShould(t *testing.T) {
 			},
 		},
 		"why-manual-reboot": {clusters: "hosts", ask: whyOf("mt0000x00021"), result: view.No},
-		"why-stranger":      {clusters: "hosts", ask: whyOf("stranger"), result: view.No},
+		"why-no-profiles": {
+			clusters: "hosts", forbidden: []string{"dpuprofiles"}, result: view.Incomplete,
+			ask: func(ctx context.Context, s *Session) (*view.Report, error) { return s.Why(ctx, nil, "mt0000x00021") },
+		},
+		"retry-fleet": {
+			clusters: "hosts", result: view.No,
+			patches: map[string]string{"DPUHost worker-1": strings.Replace(stalled("RebootLimitReached", "It was rebooted too often."), "{status", "{metadata: {labels: {rack: a}}, status", 1)},
+			ask: func(ctx context.Context, s *Session) (*view.Report, error) {
+				return Request{Session: s}.SendAll(ctx, Selection{Kind: "host", Labels: "rack=a"}, Request.Retry)
+			},
+		},
+		"why-stranger": {clusters: "hosts", ask: whyOf("stranger"), result: view.No},
 		"why-other-cluster": {
 			clusters: "hosts", ask: whyOf("elsewhere"), result: view.No,
 			patches: map[string]string{rebooting: "{metadata: {name: elsewhere}, spec: {cluster: {name: other}}}"},
@@ -170,6 +181,17 @@ func TestOutputForScriptsKeepsItsShape(t *testing.T) {
 	require.NoError(t, view.Encode(&text, "json", rows))
 	view.Printer{Out: &text}.Table(HostTable(rows, true))
 	requireGolden(t, "scripts", text.String())
+}
+
+func TestHostsAreChosenByEitherNameAndATypoIsAnError(t *testing.T) {
+	session := load(t, "hosts").session(t)
+	for name, want := range map[string]int{"sample": 2, "worker-1": 1, "host/worker-2": 1} {
+		rows, err := session.Hosts(t.Context(), Selection{Names: []string{name}})
+		require.NoError(t, err)
+		assert.Len(t, rows, want, name)
+	}
+	_, err := session.Hosts(t.Context(), Selection{Names: []string{"smaple"}})
+	assert.ErrorContains(t, err, "smaple")
 }
 
 func TestNamespacesComeFromTheDeploymentUnlessOverridden(t *testing.T) {

@@ -31,21 +31,31 @@ type HostRow struct {
 	DPUs    []v1alpha1.HostDPUStatus `json:"dpus"`
 }
 
-// Hosts lists those that have a selection's labels. Its names, if it has any, are of profiles, or are written host/NAME.
+// Hosts lists those that have a selection's labels. Its names, if it has any, are of profiles or of hosts.
 func (s *Session) Hosts(ctx context.Context, sel Selection) ([]HostRow, error) {
-	wanted := map[Handler][]string{}
+	hosts, err := s.matching(ctx, sel, s.kind(Host))
+	if err != nil {
+		return nil, err
+	}
+	var wanted []Target
 	for _, name := range sel.Names {
 		target, err := s.Target(name, Profile, Host)
 		if err != nil {
 			return nil, err
 		}
-		wanted[target.Kind.Handler] = append(wanted[target.Kind.Handler], target.Key.Name)
+		if len(sel.Labels) == 0 && !slices.ContainsFunc(hosts, func(r *instance) bool { return r.answersTo(target) }) {
+			if at := slices.IndexFunc(hosts, func(r *instance) bool { return r.Key.Name == name }); at >= 0 {
+				target = hosts[at].Target
+			} else if _, err := s.all(ctx, Selection{Names: []string{name}, AllNamespaces: sel.AllNamespaces, Allowed: []Handler{Profile, Host}}); err != nil {
+				return nil, err
+			}
+		}
+		wanted = append(wanted, target)
 	}
-	hosts, err := s.matching(ctx, sel, s.kind(Host))
 	rows := []HostRow{}
 	for _, r := range hosts {
 		spec, seen := r.host().Spec, r.host().Status
-		if len(wanted) > 0 && !slices.Contains(wanted[Profile], spec.ProfileRef.Name) && !slices.Contains(wanted[Host], r.Key.Name) {
+		if len(wanted) > 0 && !slices.ContainsFunc(wanted, r.answersTo) {
 			continue
 		}
 		row := HostRow{
@@ -58,7 +68,15 @@ func (s *Session) Hosts(ctx context.Context, sel Selection) ([]HostRow, error) {
 		}
 		rows = append(rows, row)
 	}
-	return rows, err
+	return rows, nil
+}
+
+// answersTo says that a target is this host, or its profile.
+func (r *instance) answersTo(target Target) bool {
+	if target.Kind.Handler == Host {
+		return target.Key.Name == r.Key.Name
+	}
+	return target.Key.Name == r.host().Spec.ProfileRef.Name
 }
 
 // HostTable lays the hosts out for people.

@@ -23,10 +23,13 @@ func (hosts) plan(ctx context.Context, p *planner, r *instance) (lines []view.Li
 		return nil, err
 	}
 	if snapshot.State.Registered == host.Hardware(r.host()) {
-		if drift := snapshot.Drift(); drift != nil && resource.ReadRequests(r.object).Asks(r.object, v1alpha1.AnnotationRetry) {
+		if drift := snapshot.Drift(); drift != nil && r.retried() {
 			return []view.Line{disruption("Repair", "The retry confirms a repair, which reflashes any DPU that DPF has dropped.")}, nil
 		} else if drift != nil {
 			return []view.Line{problemLine(drift)}, nil
+		}
+		if r.retried() {
+			snapshot.State = snapshot.Retried()
 		}
 		if problem := snapshot.OutOfBounds(); problem != nil {
 			lines = append(lines, problemLine(problem))

@@ -43,9 +43,9 @@ func (s *Session) Target(text string, handlers ...Handler) (Target, error) {
 	target := Target{Kind: allowed[0], Key: resource.Key{Namespace: s.Namespace, Name: text}}
 	if word, name, found := strings.Cut(text, "/"); found {
 		at := slices.IndexFunc(allowed, func(kind *Kind) bool {
-			plural, singular := meta.UnsafeGuessKindToResource(resource.KindOf(kind.Object))
+			plural, singular := resource.PluralOf(kind.Object), strings.ToLower(resource.KindOf(kind.Object).Kind)
 			short := cmp.Or(kind.Handler.traits().shortName, kind.noun())
-			return slices.Contains([]string{kind.noun(), kind.plural(), singular.Resource, plural.Resource, short, short + "s"},
+			return slices.Contains([]string{kind.noun(), kind.plural(), singular, plural.Resource, short, short + "s"},
 				strings.TrimSuffix(strings.ToLower(word), "."+plural.Group))
 		})
 		if at < 0 {

@@ -42,14 +42,14 @@ func countDisruptions(lines []view.Line) (count int) {
 }
 
 func conclude(report *view.Report, options PlanOptions) *view.Report {
-	sayOnce(report.Items)
+	repeats := sayOnce(report.Items)
 	var totals []string
 	for _, fate := range []string{"new", "edited", "unchanged", "unchecked", "deleted"} {
 		if count := report.Totals[fate]; count > 0 {
 			totals = append(totals, fmt.Sprint(count, " ", fate))
 		}
 	}
-	problems, disruptions := view.Count(view.Failed, report.Items...), countDisruptions(report.Items)
+	problems, disruptions := view.Count(view.Failed, report.Items...)-repeats, countDisruptions(report.Items)
 	report.Totals["problems"], report.Totals["disruptions"], report.Result = problems, disruptions, view.Judge(report.Items...)
 
 	found := "No problem found"
@@ -75,7 +75,7 @@ func conclude(report *view.Report, options PlanOptions) *view.Report {
 }
 
 // sayOnce leaves each problem with the first object that has it. A hundred hosts that lack one Secret are one problem.
-func sayOnce(objects []view.Line) {
+func sayOnce(objects []view.Line) (repeats int) {
 	type telling struct {
 		line   *view.Line
 		by     string
@@ -100,11 +100,9 @@ func sayOnce(objects []view.Line) {
 				told[line.Message] = &telling{line: line, by: object.Subject}
 			} else {
 				first.others++
-				line.State, line.Message = view.Pending, "As for "+first.by+"."
+				repeats++
+				line.Message = "As for " + first.by + "."
 			}
-		}
-		if object.State == view.Failed && len(object.Items) > 0 && view.Count(view.Failed, object.Items...) == 0 {
-			object.State = view.Pending
 		}
 	}
 	for _, first := range told {
@@ -112,6 +110,7 @@ func sayOnce(objects []view.Line) {
 			first.line.Message += fmt.Sprintf(" The same holds for %s.", view.Plural(first.others, "other object"))
 		}
 	}
+	return repeats
 }
 
 func troubles(lines []view.Line) (kept []view.Line) {

@@ -61,14 +61,25 @@ func (policies) plan(ctx context.Context, p *planner, r *instance) (lines []view
 	if err != nil {
 		return nil, err
 	}
-	switch stop := snapshot.Plan().Stop; {
+	if r.retried() {
+		snapshot.State.Failures = nil
+	}
+	plan := snapshot.Plan()
+	switch stop := plan.Stop; {
 	case stop == nil:
 	case stop.Reason == v1alpha1.ReasonSelectorInvalid:
 		return []view.Line{problemLine(stop)}, nil
 	default:
 		lines = append(lines, view.Line{State: view.Warning, Subject: "Held", Reason: stop.Reason, Message: stop.Message})
 	}
+	freed, err := p.heldBy(ctx, r)
+	if err != nil {
+		return nil, err
+	}
 	for i, wave := range r.policy().Spec.Waves {
+		freed = slices.DeleteFunc(freed, func(b *v1alpha1.DPFHCPBridge) bool {
+			return slices.ContainsFunc(snapshot.Bridges(i), func(kept *v1alpha1.DPFHCPBridge) bool { return kept.UID == b.UID })
+		})
 		line := view.Say(view.Keep, "Wave "+wave.Name, "%s, %d at a time", view.Plural(len(snapshot.Bridges(i)), "bridge"), max(wave.MaxConcurrent, 1))
 		if wave.Soak.Duration > 0 {
 			line.Message += ", each soaking for " + view.Span(wave.Soak.Duration)
@@ -78,20 +89,35 @@ func (policies) plan(ctx context.Context, p *planner, r *instance) (lines []view
 		}
 		lines = append(lines, line)
 	}
+	for _, turn := range plan.Given {
+		lines = append(lines, disruption("Turn", "%s", turn))
+	}
+	if len(freed) > 0 {
+		lines = append(lines, frees(freed))
+	}
 	return append(lines, warningLines(snapshot.Warnings())...), nil
 }
 
-func (policies) removals(ctx context.Context, p *planner, r *instance) []view.Line {
+// heldBy lists the bridges whose change of release waits for a policy.
+func (p *planner) heldBy(ctx context.Context, r *instance) ([]*v1alpha1.DPFHCPBridge, error) {
 	bridges, err := resource.List[v1alpha1.DPFHCPBridge](ctx, p.planned)
+	return slices.DeleteFunc(bridges, func(b *v1alpha1.DPFHCPBridge) bool {
+		return b.Status.PendingRelease == nil || b.Status.PendingRelease.Policy != r.Key.Name
+	}), err
+}
+
+func frees(held []*v1alpha1.DPFHCPBridge) view.Line {
+	return disruption("", "It holds the change of %s, which would begin all at once unless another policy or a window holds it: %s.",
+		view.Plural(len(held), "bridge"), resource.DescribeAll(held))
+}
+
+func (policies) removals(ctx context.Context, p *planner, r *instance) []view.Line {
+	held, err := p.heldBy(ctx, r)
 	if err != nil {
 		return []view.Line{unreadable("Bridges", err)}
 	}
-	held := slices.DeleteFunc(bridges, func(b *v1alpha1.DPFHCPBridge) bool {
-		return b.Status.PendingRelease == nil || b.Status.PendingRelease.Policy != r.Key.Name
-	})
 	if len(held) == 0 {
 		return []view.Line{view.Say(view.Keep, "Bridges", "None waits for it, and none is touched")}
 	}
-	return []view.Line{disruption("", "It holds the change of %s, which would begin all at once unless another policy or a window holds it: %s.",
-		view.Plural(len(held), "bridge"), resource.DescribeAll(held))}
+	return []view.Line{frees(held)}
 }

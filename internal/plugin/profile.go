@@ -168,7 +168,8 @@ func (profiles) plan(ctx context.Context, p *planner, r *instance) ([]view.Line,
 		return plan.NoIgnition != nil || !one.Status.Outdated(plan.Build.Revision)
 	})
 	var rollout []view.Line
-	if due := slices.DeleteFunc(slices.Clone(outdated), func(one *v1alpha1.DPUHost) bool { return one.Spec.Paused }); len(due) > 0 && snapshot.AsksForRollout() {
+	begins := snapshot.AsksForRollout() || r.retried() && profile.OpenRollout(r.profile()) != ""
+	if due := slices.DeleteFunc(slices.Clone(outdated), func(one *v1alpha1.DPUHost) bool { return one.Spec.Paused }); len(due) > 0 && begins {
 		rollout = []view.Line{disruption("Rollout", "DPF reflashes and reboots %s: %s.", view.Plural(len(due), "host"), resource.DescribeAll(due))}
 	}
 	if plan.Stage == profile.StagePublished {

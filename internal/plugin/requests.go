@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -21,7 +22,7 @@ type Request struct {
 	*Session
 	Target  Target
 	Timeout time.Duration
-	// Confirm is asked before hosts are reflashed, or deleted by force. An error ends the request.
+	// Confirm is asked before hosts are reflashed, deleted by force, or all resumed. An error ends the request.
 	Confirm func(question string) error
 	// byName says that the target was named, and is not one of many that a label or -A has chosen.
 	byName bool
@@ -93,15 +94,21 @@ func (q Request) done(r *instance, format string, args ...any) *view.Report {
 	return report
 }
 
+// retried says that a retry has been asked for, and not yet taken.
+func (r *instance) retried() bool {
+	return resource.ReadRequests(r.object).Asks(r.object, v1alpha1.AnnotationRetry)
+}
+
 // Retry skips the back-off and lifts an abort.
 func (q Request) Retry(ctx context.Context) (*view.Report, error) {
 	r, err := q.get(ctx, q.Target)
 	if err != nil {
 		return nil, err
 	}
-	if r.Kind.Handler == Host && r.reason() == v1alpha1.ReasonDriftDetected && !q.byName {
-		report := view.Answer(view.No, "%s was left out, because its retry confirms a repair that may reflash DPUs. Retry it by name.", r)
-		report.Next = append(report.Next, q.suggest("See what it would repair:", r.Key.Namespace, "status", r.word()))
+	guards := append([]string{v1alpha1.ReasonAborted, v1alpha1.ReasonBMCUnsuitable}, r.Kind.Handler.traits().needsRetry...)
+	if slices.Contains(guards, r.reason()) && !q.byName {
+		report := view.Answer(view.No, "%s was left out, because a retry would lift a stop (%s) that waits for a person. Retry it by name.", r, r.reason())
+		report.Next = append(report.Next, q.suggest("See what has stopped it:", r.Key.Namespace, "status", r.word()))
 		return report, nil
 	}
 	token := q.token()

@@ -17,7 +17,7 @@ import (
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/resource"
 )
 
-// atOnce is how many resources are followed side by side.
+// atOnce is how many resources are waited for side by side.
 const atOnce = 16
 
 // Selection chooses resources as kubectl does: by name, by label, or all of a namespace or of the cluster.
@@ -134,11 +134,11 @@ func (s *Session) nothing(sel Selection, result view.Result) *view.Report {
 }
 
 // each asks one question of many resources, within one timeout unless that is 0, and sums the answers up. goal completes "3 of 4".
-func (s *Session) each(ctx context.Context, targets []Target, timeout time.Duration, goal string, ask func(*Session, Target, time.Duration) (*view.Report, error)) (*view.Report, error) {
+func (s *Session) each(ctx context.Context, targets []Target, limit int, timeout time.Duration, goal string, ask func(*Session, Target, time.Duration) (*view.Report, error)) (*view.Report, error) {
 	s.operator(ctx)
 	deadline, answers := time.Now().Add(timeout), make([]*view.Report, len(targets))
 	var asking errgroup.Group
-	asking.SetLimit(atOnce)
+	asking.SetLimit(limit)
 	for i, target := range targets {
 		asking.Go(func() (err error) {
 			session, left := *s, timeout
@@ -193,7 +193,7 @@ func (s *Session) WaitAll(ctx context.Context, sel Selection, options WaitOption
 	case len(targets) == 0:
 		return s.nothing(sel, ifNone), nil
 	}
-	return s.each(ctx, targets, options.Timeout, goal, func(s *Session, target Target, left time.Duration) (*view.Report, error) {
+	return s.each(ctx, targets, atOnce, options.Timeout, goal, func(s *Session, target Target, left time.Duration) (*view.Report, error) {
 		return s.Wait(ctx, target, WaitOptions{Deletion: options.Deletion, Timeout: left, Patience: options.Patience})
 	})
 }
@@ -219,7 +219,13 @@ func (q Request) SendAll(ctx context.Context, sel Selection, send func(Request, 
 	case len(targets) == 0:
 		return q.nothing(sel, view.No), nil
 	}
-	return q.each(ctx, targets, q.Timeout, "acknowledged", func(s *Session, target Target, left time.Duration) (*view.Report, error) {
+	if !q.byName && sel.Labels == "" {
+		if err := q.Confirm(fmt.Sprintf("This acts on every %s of the cluster, %d in all.", chosen[0].Kind.noun(), len(chosen))); err != nil {
+			return nil, err
+		}
+	}
+	// A pause must not wait for the answers to others.
+	return q.each(ctx, targets, len(targets), q.Timeout, "acknowledged", func(s *Session, target Target, left time.Duration) (*view.Report, error) {
 		one := q
 		one.Session, one.Target, one.Timeout = s, target, left
 		return send(one, ctx)

@@ -46,7 +46,7 @@ func (s *Session) inquire(ctx context.Context, d *directory, subjects []subject)
 		q := &inquiry{tree: &tree{Session: s, instance: one.bridge}, name: one.name, host: d.hostOf(one.name)}
 		var report *view.Report
 		if one.bridge == nil {
-			report = q.withoutBridge(one.lost)
+			report = q.withoutBridge(one.lost, d.unread)
 		} else {
 			if surveys[q.Key] == nil {
 				surveys[q.Key] = sync.OnceValues(func() (*approval.Survey, error) { return q.look(ctx) })
@@ -69,9 +69,14 @@ func (s *Session) inquire(ctx context.Context, d *directory, subjects []subject)
 	return whole
 }
 
-func (q *inquiry) withoutBridge(why string) *view.Report {
+func (q *inquiry) withoutBridge(why string, unread []view.Line) *view.Report {
 	q.root = view.Line{State: view.Failed, Subject: "DPU " + q.name}
 	q.askHost()
+	if len(unread) > 0 {
+		q.root.State = view.Unknown
+		q.root.Add(unread...)
+		return &view.Report{Result: view.Incomplete, Items: []view.Line{q.root}, Summary: "Nothing that could be read leads to its bridge.", Next: q.moves}
+	}
 	q.root.Add(view.Say(view.Failed, "Bridge", "%s", why))
 	return &view.Report{Result: view.No, Items: []view.Line{q.root}, Summary: "It has no bridge to join.", Next: q.moves}
 }
@@ -264,7 +269,7 @@ func (q *inquiry) askHostedCluster() (hasJoined, known bool) {
 		csrs = append(csrs, q.decidedCSR(decided))
 	}
 	if len(csrs) == 0 && found.Node == nil {
-		csrs = append(csrs, view.Say(view.Pending, "CSRs", "None is pending in its name."))
+		csrs = append(csrs, view.Say(view.Pending, "CSRs", "None is pending in its name. Kubernetes removes an approved one after an hour."))
 		q.blame("No request from its kubelet is pending. Check that the DPU has booted, that its hostname is %s, and that it can reach %s.", q.name, q.bridge().Status.Endpoint)
 	}
 	q.root.Add(few(csrs, listed, "CSR", "")...)

@@ -43,7 +43,12 @@ func (s *Session) Why(ctx context.Context, within *Target, name string) (*view.R
 			return nil, err
 		}
 		ours := slices.DeleteFunc(slices.Clone(subjects), func(one subject) bool { return one.bridge == nil || one.bridge.Key != r.Key })
-		if subjects = ours; len(ours) == 0 {
+		switch {
+		case len(ours) > 0:
+			subjects = ours
+		case len(subjects) == 1:
+			subjects[0].bridge = r
+		default:
 			subjects = []subject{{bridge: r, name: name}}
 		}
 	}
@@ -67,8 +72,11 @@ func (s *Session) whyOfBridge(ctx context.Context, d *directory, name string) (*
 		return nil, fmt.Errorf("no DPU, Node, serial number, host or bridge is called %.80q", name)
 	}
 	r, seen := named[0], named[0].bridge().Status
-	if seen.DPUs == nil {
+	switch {
+	case seen.DPUs == nil:
 		return s.outcome(view.No, r, "is not counting DPUs yet"), nil
+	case len(seen.DPUs.NotJoined) == 0 && (r.unattended() || !r.holds(v1alpha1.ConditionCSRApprovalActive)):
+		return s.outcome(view.No, r, "is not approving CSRs, so its count of DPUs may be out of date"), nil
 	}
 	names := slices.Clone(seen.DPUs.NotJoined)
 	if seen.CSRs != nil {
@@ -82,6 +90,8 @@ func (s *Session) whyOfBridge(ctx context.Context, d *directory, name string) (*
 		report := view.Answer(view.No, "%s names no DPU, though it is left %s.", r, r.shortfall())
 		report.Next = []view.Move{s.suggest("See them:", r.Key.Namespace, "status", r.word())}
 		return report, nil
+	} else if len(names) == 0 && seen.DPUs.Expected == 0 {
+		return view.Answer(view.No, "DPF has assigned no DPU to the DPUCluster of %s. Ask about one by its name, serial number or host.", r), nil
 	} else if len(names) == 0 {
 		return view.Answer(view.Yes, "%s has %d of %s joined, and holds no CSR.", r, seen.DPUs.Joined, view.Plural(seen.DPUs.Expected, "DPU")), nil
 	}

@@ -23,7 +23,7 @@ type Snapshot struct {
 	Now    time.Time
 	// Lease is nil if no agent has ever held the prefix.
 	Lease *coordinationv1.Lease
-	// Followers are the bridges that take their VIP from it.
+	// Followers are the bridges that take their VIP from it, or have yet to leave one that they took.
 	Followers []*v1alpha1.DPFHCPBridge
 
 	pools pools.Inventory
@@ -40,8 +40,21 @@ func Load(ctx context.Context, reader client.Reader, namespaces resource.Namespa
 	}
 	s.pools = pools.Load(ctx, reader, namespaces)
 	bridges, err := resource.List[v1alpha1.DPFHCPBridge](ctx, reader)
-	s.Followers = slices.DeleteFunc(bridges, func(b *v1alpha1.DPFHCPBridge) bool { return bridge.PrefixKey(b).Name != object.Name })
+	s.Followers = slices.DeleteFunc(bridges, func(b *v1alpha1.DPFHCPBridge) bool { return !s.followedBy(b) })
 	return s, err
+}
+
+func (s *Snapshot) followedBy(b *v1alpha1.DPFHCPBridge) bool {
+	if bridge.PrefixKey(b).Name == s.Prefix.Name {
+		// A new bridge takes no address from a prefix that is being deleted.
+		return !resource.Terminating(s.Prefix) || resource.Applied.Text(b) != ""
+	}
+	state, _ := bridge.ReadState(b) // The bridge reports one that cannot be read.
+	if state == nil {
+		return false
+	}
+	leaving, _ := netip.ParseAddr(state.LastGoodVIP)
+	return state.VIPPrefix == s.Prefix.Name || s.State.Current.Prefix.Contains(leaving)
 }
 
 // Behind gives the followers whose API is, or is still moving from, within a former prefix.

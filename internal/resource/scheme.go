@@ -4,6 +4,7 @@ package resource
 
 import (
 	"reflect"
+	"strings"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -41,7 +42,8 @@ func init() {
 	utilruntime.Must(prefixv1.AddToScheme(Scheme))
 	for _, kind := range Scheme.AllKnownTypes() {
 		if ours, ok := reflect.New(kind).Interface().(v1alpha1.Resource); ok {
-			Mapper.Add(KindOf(ours), scopeOf(ours))
+			_, singular := meta.UnsafeGuessKindToResource(KindOf(ours))
+			Mapper.AddSpecific(KindOf(ours), PluralOf(ours), singular, scopeOf(ours))
 		}
 	}
 	Register(corev1.SchemeGroupVersion, meta.RESTScopeNamespace,
@@ -83,6 +85,15 @@ func KindOf(object runtime.Object) schema.GroupVersionKind {
 	kind, err := apiutil.GVKForObject(object, Scheme)
 	utilruntime.Must(err)
 	return kind
+}
+
+// PluralOf gives the name by which the API serves a kind.
+func PluralOf(object runtime.Object) schema.GroupVersionResource {
+	plural, singular := meta.UnsafeGuessKindToResource(KindOf(object))
+	if strings.HasSuffix(singular.Resource, "x") {
+		plural.Resource = singular.Resource + "es"
+	}
+	return plural
 }
 
 // KeyOf gives an object's namespace and name.

@@ -161,6 +161,10 @@ func TestAdoptionSaysWhatIsInTheWayAndChangesNothing(t *testing.T) {
 		spoil, fix, says string
 	}{
 		{made.cluster, controlled, `{"metadata":{"ownerReferences":null}}`, "still controlled by ConfigMap other-tool"},
+		{
+			made.etcdKey, `{"metadata":{"ownerReferences":[{"apiVersion":"example.com/v1","kind":"DPFHCPProvisioner","name":"dpus","uid":"1"}]}}`,
+			`{"metadata":{"ownerReferences":null}}`, "would be deleted with the DPFHCPProvisioner",
+		},
 		{made.nodePool, `{"spec":{"replicas":2}}`, `{"spec":{"replicas":0}}`, "NodePool " + s.Namespace + "/workers has replicas"},
 		{made.cluster, `{"spec":{"nodeSelector":{"rack":"7"}}}`, `{"spec":{"nodeSelector":null}}`, "spec.nodeSelector differs"},
 		{made.pool, `{"spec":{"addresses":["` + vip + `/32","2001:db8:d::/126"]}}`, `{"spec":{"addresses":["` + vip + `/32"]}}`, "holds other addresses"},

@@ -52,6 +52,8 @@ func TestPluginSteersAFleetByLabelAndByNames(t *testing.T) {
 	}
 	assert.Equal(t, []string{"dpfhcp-plugin"}, managers, "Flux undoes what a manager named kubectl* wrote")
 
+	f.Plugin(2, "resume", "-A", "--kind=bridge").Says("every bridge of the cluster", "--yes")
+	f.Plugin(2, "resume", "-A", "--kind=bridge", "-l", " ").Says("-l is empty")
 	f.Plugin(0, "resume", "bridge/"+name, "bridge/stuck", pluginTimeout)
 	f.Plugin(0, "retry", "-A", selector, pluginTimeout).Says("2 of 2 acknowledged")
 	assert.NotEmpty(t, f.Get().Status.LastHandledRetry)

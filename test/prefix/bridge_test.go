@@ -17,6 +17,7 @@ import (
 	prefixv1 "github.com/dpfhcpbridge/dpf-hcp-bridge/api/dynamicprefix/v1alpha1"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/bridge"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/labtest"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/nameservers"
 )
@@ -81,10 +82,18 @@ func TestKeaRenumbersAndTheBridgeIsReadyUnderItsName(t *testing.T) {
 	s.Edit(func(b *v1alpha1.DPFHCPBridge) { b.Spec.VirtualIPFrom.Suffix = "::10" })
 	s.WaitReady()
 
+	t.Log("so is another subnet, and the prefix stays while the API has yet to leave it")
+	s.Patch(s.object, `{"spec":{"subnets":[{"name":"apis","offset":3,"prefixLength":64}]}}`)
+	s.WaitFalse(v1alpha1.ConditionReady, v1alpha1.ReasonVIPMoveUnconfirmed, s.in(2, "3::10"))
+	s.Edit(func(b *v1alpha1.DPFHCPBridge) { b.Spec.VirtualIPFrom, b.Spec.MetalLBVirtualIP = nil, s.in(9, "2::10") })
+	s.WaitFalse(v1alpha1.ConditionReady, v1alpha1.ReasonVIPMoveUnconfirmed, s.in(9, "2::10"))
 	s.Remove(s.object)
 	s.waitFalse(v1alpha1.ConditionReady, v1alpha1.ReasonDeletionBlocked, client.ObjectKeyFromObject(s.Bridge).String())
 	s.waitRenewal()
 	assert.NotContains(t, s.link.Kea.Log(), "RELEASE")
+	s.SetAnnotation(s.Bridge, v1alpha1.AnnotationConfirmVIP, s.in(9, "2::10"))
+	s.waitAPI(s.in(9, "2::10"))
+	s.WaitDeleted(s.object)
 }
 
 func TestTheOldBlockStaysUntilTheBridgeHasMoved(t *testing.T) {
@@ -114,4 +123,12 @@ func TestTheOldBlockStaysUntilTheBridgeHasMoved(t *testing.T) {
 	assert.Equal(t, []string{s.in(2, ":10/128")}, s.Pool().Spec.Addresses)
 	s.advertise(map[int][2]int{3: preferred})
 	s.waitAPI(s.in(3, ":10"))
+
+	t.Log("a mistake in another edit does not keep it at an address that ends")
+	release := s.Bridge.Spec.OCPReleaseImage
+	s.Edit(func(b *v1alpha1.DPFHCPBridge) { b.Spec.OCPReleaseImage = lab.ReleaseImage("4.19.99") })
+	s.advertise(map[int][2]int{3: withdrawn, 4: preferred})
+	s.WaitFor("the move", func(b *v1alpha1.DPFHCPBridge) bool { return fmt.Sprint(bridge.VIPs(b)) == "["+s.in(4, ":10")+"]" })
+	s.Edit(func(b *v1alpha1.DPFHCPBridge) { b.Spec.OCPReleaseImage = release })
+	s.waitAPI(s.in(4, ":10"))
 }

@@ -13,6 +13,8 @@ import (
 
 	prefixv1 "github.com/dpfhcpbridge/dpf-hcp-bridge/api/dynamicprefix/v1alpha1"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/prefix"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/resource"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/labtest"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/network"
@@ -112,6 +114,17 @@ func TestAPrefixExpiresWhileNoAgentLives(t *testing.T) {
 	s.waitFalse(prefixv1.ConditionPrefixAcquired, prefixv1.ReasonPrefixLost)
 	s.waitPool(pool)
 	assert.True(t, time.Now().After(s.status().Agent.Prefixes[0].ValidUntil.Time))
+	require.NoError(t, s.node.Agent.Launch())
+	s.waitReady(s.in(1, ":/56"))
+}
+
+func TestASilentAgentIsNoticedLongBeforeThePrefixEnds(t *testing.T) {
+	s := newSite(t)
+	s.delegate(1, 3600)
+	s.start().waitReady(s.in(1, ":/56"))
+	s.node.Agent.Kill()
+	s.Patch(resource.Ref[coordinationv1.Lease](prefix.LeaseKey(lab.Namespace, s.object)), `{"spec":{"renewTime":"2020-01-01T00:00:00.000000Z"}}`)
+	s.waitFalse(v1alpha1.ConditionReady, prefixv1.ReasonNoAgent, "gone silent")
 	require.NoError(t, s.node.Agent.Launch())
 	s.waitReady(s.in(1, ":/56"))
 }

@@ -2,11 +2,14 @@
 package prefix
 
 import (
+	"cmp"
+	"context"
 	"maps"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
@@ -30,6 +33,9 @@ func Setup(c *watcher.Controller[*prefixv1.DynamicPrefix]) {
 		}
 		return nil
 	}
+	c.Beside = func(ctx context.Context) {
+		wait.UntilWithContext(ctx, func(ctx context.Context) { noticeSilence(ctx, c) }, 10*time.Second)
+	}
 	c.Watch(
 		watcher.Source{Object: &prefixv1.DynamicPrefix{}, Predicate: predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
 			return prefix.News(e.ObjectOld.(*prefixv1.DynamicPrefix).Status.Agent, e.ObjectNew.(*prefixv1.DynamicPrefix).Status.Agent, time.Now())
@@ -38,7 +44,10 @@ func Setup(c *watcher.Controller[*prefixv1.DynamicPrefix]) {
 		watcher.Source{
 			Object:    &v1alpha1.DPFHCPBridge{},
 			Predicate: watcher.Differs(func(b *v1alpha1.DPFHCPBridge) any { return following(b) }),
-			Map:       func(b client.Object) []string { return named(bridge.PrefixKey(b.(*v1alpha1.DPFHCPBridge)).Name) },
+			// One that is leaving a prefix no longer names it.
+			Map: func(b client.Object) []string {
+				return append(named(bridge.PrefixKey(b.(*v1alpha1.DPFHCPBridge)).Name), watcher.WaitingFor(v1alpha1.ReasonDeletionBlocked, prefixv1.ReasonWaitingForBridges)...)
+			},
 		},
 	)
 	for _, like := range pools.Kinds {
@@ -64,8 +73,21 @@ func named(names ...string) (references []string) {
 }
 
 func following(b *v1alpha1.DPFHCPBridge) any {
-	if b.Spec.VirtualIPFrom == nil {
-		return nil
+	state, _ := bridge.ReadState(b) // The bridge reports one that cannot be read.
+	state = cmp.Or(state, &bridge.State{})
+	return []string{bridge.PrefixKey(b).Name, state.VIPPrefix, state.VIP, state.LastGoodVIP}
+}
+
+// noticeSilence wakes the workflow of a prefix whose Lease is no longer renewed, of which no watch tells.
+func noticeSilence(ctx context.Context, c *watcher.Controller[*prefixv1.DynamicPrefix]) {
+	for _, object := range c.Referring(watcher.Everyone) {
+		if !meta.IsStatusConditionTrue(object.Status.Conditions, prefixv1.ConditionAgentReady) {
+			continue
+		}
+		// After an error, the next round looks again.
+		lease, _ := resource.Get[coordinationv1.Lease](ctx, c.Cache, prefix.LeaseKey(c.Runner.Env.Namespaces.Own, object))
+		if seen := (prefix.Snapshot{Lease: lease, Now: time.Now()}); lease != nil && !seen.AgentLives() {
+			c.Notify(0, named(object.Name)...)
+		}
 	}
-	return []any{bridge.PrefixKey(b), bridge.VIPs(b)}
 }

@@ -72,10 +72,12 @@ func Provisioners(documents []*unstructured.Unstructured, defaults Defaults) (re
 		return result, errors.New("it has no object of the kind " + ProvisionerKind)
 	}
 	if defaults.Adopt {
-		result.Notes = append(result.Notes, "Stop Red Hat's operator, and remove its owner references, before you delete a DPFHCPProvisioner: that would delete its cluster.")
+		result.Notes = append(result.Notes, "Stop Red Hat's operator for good, and remove its owner references from the HostedCluster, the NodePool, and the Secrets that the HostedCluster names. "+
+			"Only then delete a DPFHCPProvisioner, by removing its finalizer: otherwise that deletes its cluster, or its etcd key.")
 	} else {
 		result.Notes = append(result.Notes, "These make new clusters. To take over those that run, add --adopt.")
 	}
+	result.Notes = append(result.Notes, "clusterType is static. Change it if the DPUCluster has another type.")
 	return result, errors.Join(faults...)
 }
 
@@ -110,7 +112,7 @@ func convert(document *unstructured.Unstructured, defaults Defaults) (bridge *v1
 		},
 	}
 	if defaults.Adopt {
-		bridge.Annotations = map[string]string{v1alpha1.AnnotationAdopt: "true"}
+		bridge.Annotations, bridge.Spec.DeletionProtection = map[string]string{v1alpha1.AnnotationAdopt: "true"}, true
 	}
 	spec := bridge.Spec
 	for _, needed := range [][2]string{

@@ -27,7 +27,7 @@ func TestAProvisionerKeepsItsFieldsAndItsOperatorsDefaults(t *testing.T) {
 	assert.Equal(t, "site/east", bridge.Namespace+"/"+bridge.Name)
 	assert.Equal(t, map[string]string{v1alpha1.AnnotationAdopt: "true"}, bridge.Annotations)
 	assert.Equal(t, v1alpha1.DPFHCPBridgeSpec{
-		ClusterName: "east", ClusterType: "static", BaseDomain: "example.com", EtcdStorageClass: "standard",
+		ClusterName: "east", ClusterType: "static", BaseDomain: "example.com", EtcdStorageClass: "standard", DeletionProtection: true,
 		DPUClusterRef:    v1alpha1.ObjectReference{Namespace: "dpf-operator-system", Name: "east"},
 		DPUDeploymentRef: &v1alpha1.ObjectReference{Namespace: "dpf-operator-system", Name: "services"},
 		OCPReleaseImage:  "registry.example.com/ocp-release:4.19.0-multi", BlueFieldImage: "registry.example.com/bluefield-rhcos:4.19.0",

@@ -64,23 +64,40 @@ func (l *Listener) Tick(now time.Time) (solicit bool) {
 // Receive takes any ICMPv6 packet. Only one from a link-local address, with the hop limit that no router has lowered, is from this link.
 func (l *Listener) Receive(now time.Time, packet []byte, from netip.Addr, hopLimit int) {
 	from = from.WithZone("")
-	if hopLimit != ndp.HopLimit || !from.Is6() || !from.IsLinkLocalUnicast() || len(packet) < 2 || packet[1] != 0 {
-		return
-	}
-	message, _ := ndp.ParseMessage(packet) // One that does not parse is no advertisement either.
-	advertisement, ok := message.(*ndp.RouterAdvertisement)
-	if !ok {
+	if hopLimit != ndp.HopLimit || !from.Is6() || !from.IsLinkLocalUnicast() {
 		return
 	}
 	l.prefixes.expire(now)
-	// The router's own lifetime says only whether it is a default router.
-	for _, option := range advertisement.Options {
-		if info, ok := option.(*ndp.PrefixInformation); ok && (info.OnLink || info.AutonomousAddressConfiguration) {
+	for _, given := range advertised(packet) {
+		l.take(now, given, from)
+	}
+}
+
+// advertised gives a packet's prefixes, if it is an advertisement. The router's own lifetime says only whether it is a default router.
+func advertised(packet []byte) (offers []offer) {
+	const header, unit = 16, 8
+	if len(packet) < header || packet[1] != 0 {
+		return nil
+	}
+	// The library refuses a whole message for one option that it cannot read, so it gets them one at a time.
+	for rest := packet[header:]; len(rest) > 0; {
+		if len(rest) < unit || rest[1] == 0 || len(rest) < unit*int(rest[1]) {
+			return nil
+		}
+		size := unit * int(rest[1])
+		message, _ := ndp.ParseMessage(slices.Concat(packet[:header], rest[:size]))
+		rest = rest[size:]
+		advertisement, ok := message.(*ndp.RouterAdvertisement)
+		if !ok || len(advertisement.Options) == 0 {
+			continue
+		}
+		if info, ok := advertisement.Options[0].(*ndp.PrefixInformation); ok && (info.OnLink || info.AutonomousAddressConfiguration) {
 			if given, ok := newOffer(info.Prefix, int(info.PrefixLength), info.PreferredLifetime, info.ValidLifetime); ok {
-				l.take(now, given, from)
+				offers = append(offers, given)
 			}
 		}
 	}
+	return offers
 }
 
 func (l *Listener) take(now time.Time, given offer, from netip.Addr) {
@@ -90,7 +107,12 @@ func (l *Listener) take(now time.Time, given offer, from netip.Addr) {
 		}
 		return
 	}
-	if at := l.prefixes.find(given.prefix); at >= 0 && l.prefixes[at].Router != from && len(l.Filter.Routers) == 0 {
+	switch at := l.prefixes.find(given.prefix); {
+	case at < 0:
+	case !l.Filter.AllowsRouter(l.prefixes[at].Router):
+		// It was learned before allowedRouters said so.
+		l.prefixes[at].Router = from
+	case l.prefixes[at].Router != from && len(l.Filter.Routers) == 0:
 		given.valid = max(given.valid, min(l.prefixes[at].ValidUntil.Sub(now), twoHours))
 	}
 	if l.prefixes.learn(now, given, from, l.InUse); given.valid > 0 {

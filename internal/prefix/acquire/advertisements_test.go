@@ -55,6 +55,28 @@ func TestWhatAnAdvertisementDoesToAKnownPrefix(t *testing.T) {
 	}
 }
 
+func TestAnAllowedRouterTakesOverAPrefixFromOneThatNoLongerIs(t *testing.T) {
+	l := &Listener{}
+	l.Receive(epoch, advertisement(t, onLink, 60, 600), stranger, 255)
+	l.Filter.Routers = []netip.Addr{router}
+	l.Receive(epoch, advertisement(t, onLink, 60, 600), router, 255)
+	assert.Equal(t, router, l.Prefixes()[0].Router)
+}
+
+func TestOnlyABrokenFrameCostsAnAdvertisementItsPrefixes(t *testing.T) {
+	for name, c := range map[string]struct {
+		option []byte
+		want   int
+	}{
+		"a DNS option with no server": {[]byte{25, 1, 0, 0, 0, 0, 0, 60}, 1},
+		"a prefix option too short":   {[]byte{3, 1, 64, 0xc0, 0, 0, 0, 60}, 1},
+		"an option of length 0":       {[]byte{25, 0, 0, 0, 0, 0, 0, 0}, 0},
+		"an option past the end":      {[]byte{25, 2, 0, 0, 0, 0, 0, 0}, 0},
+	} {
+		assert.Len(t, advertised(append(advertisement(t, onLink, 60, 600), c.option...)), c.want, name)
+	}
+}
+
 func TestAnAllowedPrefixMustHoldTheWholeOffer(t *testing.T) {
 	filter := Filter{Prefixes: []netip.Prefix{netip.MustParsePrefix("2001:db8::/48")}}
 	for prefix, allowed := range map[string]bool{"2001:db8::/48": true, "2001:db8:0:1::/64": true, "2001:db8::/32": false, "2001:db8:1::/64": false} {

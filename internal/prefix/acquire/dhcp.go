@@ -66,7 +66,8 @@ func (c *Client) Start(now time.Time, known []Learned, server []byte) {
 	if c.released {
 		return
 	}
-	c.prefixes, c.server, c.solicitLimit = slices.Clone(known), server, solicitLimit
+	c.prefixes = slices.DeleteFunc(slices.Clone(known), func(one Learned) bool { return !c.Filter.AllowsPrefix(one.Prefix) })
+	c.server, c.solicitLimit = server, solicitLimit
 	if c.prefixes.expire(now); len(c.prefixes) > 0 {
 		c.begin(now, dhcpv6.MessageTypeRebind, firstTimeout, renewLimit)
 	} else {

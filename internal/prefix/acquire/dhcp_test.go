@@ -105,6 +105,15 @@ func (b *bench) held() (prefixes []netip.Prefix) {
 	return prefixes
 }
 
+func TestAPrefixThatIsNoLongerAllowedIsNotRenewed(t *testing.T) {
+	b := bound(t, 100, 200, 300, 400)
+	b.Filter.Prefixes = []netip.Prefix{second}
+	b.Start(b.now, b.Prefixes(), b.Server())
+	sent, _ := b.next()
+	assert.Equal(t, dhcpv6.MessageTypeSolicit, sent)
+	assert.Empty(t, b.held())
+}
+
 func TestTheTimers(t *testing.T) {
 	for _, c := range []struct{ t1, t2, preferred, valid, renew, rebind int }{
 		{100, 200, 300, 400, 100, 200},

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"go4.org/netipx"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -34,18 +35,23 @@ func (p *planner) made(pool client.Object) bool {
 
 // planCalico keeps one pool for each block of each pattern. A pattern itself is never written.
 func (p *planner) planCalico(pools []client.Object) {
-	wanted, spared := map[string]bool{}, map[string]bool{}
+	wanted, spared, newest := map[string]bool{}, map[string]bool{}, map[string]netipx.IPRange{}
 	for _, pattern := range pools {
 		if p.made(pattern) || resource.Terminating(pattern) {
 			continue
 		}
 		blocks, spare := p.blocks(pattern)
-		for _, block := range blocks {
+		for i, block := range blocks {
 			cidr, isCIDR := block.Prefix()
 			if !isCIDR || !spanOf(entriesOf(pattern)[0]).From().Is6() {
 				p.refuse(pattern, "Calico takes one CIDR, so bind a subnet or an address range that is one, and give the pattern an IPv6 CIDR")
 				spare = true
 				break
+			}
+			if !block.Draining {
+				newest[pattern.GetName()] = block.IPRange
+			} else if slices.ContainsFunc(blocks[:i], func(newer Block) bool { return newer.Overlaps(block.IPRange) }) {
+				continue
 			}
 			name := calicoName(pattern.GetName(), cidr.String())
 			wanted[name] = true
@@ -53,7 +59,7 @@ func (p *planner) planCalico(pools []client.Object) {
 			if at := slices.IndexFunc(pools, func(pool client.Object) bool { return pool.GetName() == name }); at >= 0 {
 				live = pools[at]
 			}
-			p.planCalicoPool(pattern, live, cidr.String(), block.Draining)
+			spare = !p.planCalicoPool(pattern, live, cidr.String(), block.Draining) || spare
 		}
 		spared[pattern.GetName()] = spare
 	}
@@ -61,7 +67,8 @@ func (p *planner) planCalico(pools []client.Object) {
 		if !p.made(pool) || wanted[pool.GetName()] || p.OnlyAdd || resource.Terminating(pool) {
 			continue
 		}
-		if cidr := entriesOf(pool)[0]; !spared[pool.GetAnnotations()[annotationPattern]] || !p.live(cidr) {
+		// One that is in the way of its successor goes first.
+		if cidr, pattern := entriesOf(pool)[0], pool.GetAnnotations()[annotationPattern]; !spared[pattern] || !p.live(cidr) || newest[pattern].Overlaps(spanOf(cidr)) {
 			p.out.Changes = append(p.out.Changes, Change{Pool: pool, Removed: []string{cidr}, Apply: func(ctx context.Context, writer client.Writer) error {
 				return resource.Delete(ctx, writer, pool)
 			}})
@@ -70,7 +77,8 @@ func (p *planner) planCalico(pools []client.Object) {
 }
 
 // planCalicoPool gives one block's pool, which may be nil, the pattern's settings. A draining one is disabled, and so hands out no more.
-func (p *planner) planCalicoPool(pattern, live client.Object, cidr string, draining bool) {
+// It is false if the pool is needed and cannot be had.
+func (p *planner) planCalicoPool(pattern, live client.Object, cidr string, draining bool) bool {
 	spec := maps.Clone(pattern.(untyped).spec())
 	if spec["cidr"], spec["disabled"] = cidr, true; !draining {
 		delete(spec, "disabled")
@@ -79,15 +87,18 @@ func (p *planner) planCalicoPool(pattern, live client.Object, cidr string, drain
 		Name: calicoName(pattern.GetName(), cidr), Annotations: map[string]string{annotationMadeFor: p.Name, annotationPattern: pattern.GetName()},
 	}}
 	switch {
+	case live == nil && draining:
 	case live == nil:
-		if !draining && p.take(pool, cidr) {
-			p.out.Changes = append(p.out.Changes, Change{Pool: pool, Added: []string{cidr}, Apply: func(ctx context.Context, writer client.Writer) error {
-				_, err := resource.Create(ctx, writer, pool)
-				return err
-			}})
+		if !p.take(pool, cidr) {
+			return false
 		}
+		p.out.Changes = append(p.out.Changes, Change{Pool: pool, Added: []string{cidr}, Apply: func(ctx context.Context, writer client.Writer) error {
+			_, err := resource.Create(ctx, writer, pool)
+			return err
+		}})
 	case !p.made(live):
 		p.out.Problems = append(p.out.Problems, resource.NameTaken(live, "this prefix"))
+		return false
 	case resource.Terminating(live):
 		if !draining {
 			p.out.Problems = append(p.out.Problems, resource.Transient(prefixv1.ReasonPoolNotUpdated, "%s is being deleted, and is made again once it is gone.", resource.HeldBy(live)))
@@ -102,4 +113,5 @@ func (p *planner) planCalicoPool(pattern, live client.Object, cidr string, drain
 			p.out.Changes = append(p.out.Changes, patch(live, nil, nil, func(pool client.Object) { pool.(*foreign[calico]).Spec = spec }))
 		}
 	}
+	return true
 }

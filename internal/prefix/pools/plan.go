@@ -158,8 +158,12 @@ func (p *planner) planEntries(pool client.Object) {
 	for _, block := range blocks {
 		for _, entry := range spell(kind, block.IPRange) {
 			// An entry that the user has written stays the user's. A pool that never had a draining block has nothing to drain.
-			if had := slices.Contains(have, entry); fits(entry) && (had && isOurs(entry) || !had && (!block.Draining || isOurs(entry) || kind == kindCiliumGroup) && p.take(pool, entry)) {
+			switch had := slices.Contains(have, entry); {
+			case !fits(entry), !isOurs(entry) && (had || block.Draining && kind != kindCiliumGroup):
+			case had || p.take(pool, entry):
 				wanted = append(wanted, entry)
+			default:
+				spare = true
 			}
 		}
 	}
