@@ -85,7 +85,9 @@ func TestKeaRenumbersAndTheBridgeIsReadyUnderItsName(t *testing.T) {
 	t.Log("so is another subnet, and the prefix stays while the API has yet to leave it")
 	s.Patch(s.object, `{"spec":{"subnets":[{"name":"apis","offset":3,"prefixLength":64}]}}`)
 	s.WaitFalse(v1alpha1.ConditionReady, v1alpha1.ReasonVIPMoveUnconfirmed, s.in(2, "3::10"))
-	s.Edit(func(b *v1alpha1.DPFHCPBridge) { b.Spec.VirtualIPFrom, b.Spec.MetalLBVirtualIP = nil, s.in(9, "2::10") })
+	s.Edit(func(b *v1alpha1.DPFHCPBridge) {
+		b.Spec.VirtualIPFrom, b.Spec.MetalLBVirtualIP, b.Spec.MaintenanceWindows = nil, s.in(9, "2::10"), nil
+	})
 	s.WaitFalse(v1alpha1.ConditionReady, v1alpha1.ReasonVIPMoveUnconfirmed, s.in(9, "2::10"))
 	s.Remove(s.object)
 	s.waitFalse(v1alpha1.ConditionReady, v1alpha1.ReasonDeletionBlocked, client.ObjectKeyFromObject(s.Bridge).String())

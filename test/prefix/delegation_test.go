@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	prefixv1 "github.com/dpfhcpbridge/dpf-hcp-bridge/api/dynamicprefix/v1alpha1"
@@ -90,11 +91,11 @@ func TestAnotherNodeTakesOverTheSamePrefix(t *testing.T) {
 	assert.Equal(t, []any{first.CurrentPrefix, first.Agent.DUID, first.Agent.IAID}, []any{after.CurrentPrefix, after.Agent.DUID, after.Agent.IAID})
 	assert.NotContains(t, s.link.Kea.Log(), "RELEASE")
 
-	// A backup has no status. Kea would give a stranger the next /56.
+	// A backup has no status. Kea would give a stranger nothing.
 	pool := s.newPool()
 	s.waitPool(pool, s.in(1, "1::/64"))
 	second.Agent.Kill()
-	backup, generation := s.Backup(s.object), labtest.Read(s.Fixture, client.ObjectKeyFromObject(pool), pool).Generation
+	backup, generation := s.Backup(labtest.Read(s.Fixture, client.ObjectKeyFromObject(s.object), &prefixv1.DynamicPrefix{})), labtest.Read(s.Fixture, client.ObjectKeyFromObject(pool), pool).Generation
 	s.RemoveByForce(s.object)
 	s.Create(backup)
 	s.waitFalse(v1alpha1.ConditionReady, prefixv1.ReasonNoAgent)
@@ -167,14 +168,20 @@ func TestTheAgentMayOnlyReport(t *testing.T) {
 	s := newSite(t)
 	s.delegate(1, 600)
 	s.start().waitReady(s.in(1, ":/56"))
+	const account = "system:serviceaccount:" + lab.Namespace + ":" + network.AgentAccount
 	as := func(args ...string) string {
-		out, err := theLab.Run(s.Ctx, nil, "kubectl", append(args, "-n", lab.Namespace, "--as=system:serviceaccount:"+lab.Namespace+":"+network.AgentAccount)...)
+		out, err := theLab.Run(s.Ctx, nil, "kubectl", append(args, "-n", lab.Namespace, "--as="+account)...)
 		require.Error(t, err, out)
 		return out + err.Error()
 	}
 	s.Create(&coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: lab.Namespace, Name: s.Namespace}})
 	assert.Contains(t, as("patch", "lease", s.Namespace, "-p", `{"spec":{"holderIdentity":"x"}}`), "only the Leases of prefixes")
-	assert.Contains(t, as("patch", "dp", s.object.Name, "--subresource=status", "--type=merge", "-p", `{"status":{"currentPrefix":"2001:db8::/56"}}`), "may only report")
+	// kubectl would read the status first, which the agent may not.
+	config := rest.CopyConfig(theLab.Management.Config)
+	config.Impersonate.UserName = account
+	agent, err := client.New(config, client.Options{Scheme: resource.Scheme})
+	require.NoError(t, err)
+	assert.ErrorContains(t, agent.Status().Patch(s.Ctx, s.object, client.RawPatch("application/merge-patch+json", []byte(`{"status":{"currentPrefix":"2001:db8::/56"}}`))), "may only report")
 	assert.Contains(t, as("patch", "dp", s.object.Name, "--type=merge", "-p", `{"spec":{"allowedPrefixes":null}}`), "cannot patch")
 	assert.Contains(t, as("get", "secrets"), "cannot list")
 }

@@ -1,6 +1,7 @@
 package prefix
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -64,7 +65,8 @@ func (s *site) cleanUp() {
 	if s.T.Failed() {
 		live := &prefixv1.DynamicPrefix{}
 		_ = theLab.Client.Get(s.Ctx, client.ObjectKeyFromObject(s.object), live)
-		status, _ := yaml.Marshal(live.Status)
+		live.Status.Applied, live.Status.Handled = "", ""
+		status, _ := json.Marshal(live.Status)
 		s.T.Logf("status:\n%s\nthe first agent logged:\n%s", status, s.node.Agent.LogTail(10))
 	}
 	if s.Remove(s.object); !s.T.Failed() {

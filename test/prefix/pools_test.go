@@ -12,6 +12,7 @@ import (
 	prefixv1 "github.com/dpfhcpbridge/dpf-hcp-bridge/api/dynamicprefix/v1alpha1"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/api/v1alpha1"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/test/lab/labtest"
 )
 
 // waitCalico waits for the pools that were made from a pattern, each as "CIDR DISABLED MODE".
@@ -43,7 +44,6 @@ func TestEveryKindOfPoolFollowsAndLetsGo(t *testing.T) {
 	group := s.create(named(`{apiVersion: cilium.io/v2, kind: CiliumCIDRGroup, metadata: {name: %s}, spec: {externalCIDRs: []}}`), "odd")
 	pattern := s.create(named(`{apiVersion: projectcalico.org/v3, kind: IPPool, metadata: {name: %s},
   spec: {cidr: "2001:db8:ffff::/120", disabled: true, blockSize: 124, allowedUses: [LoadBalancer]}}`), "services")
-	untouched := s.Keep(pattern)
 	const theirs = `{start: 192.0.2.1, stop: 192.0.2.9}, {cidr: "fd00:db8::/120"}`
 	span := func(n int) string { return fmt.Sprintf("{start: %q, stop: %q}", s.in(n, ":3"), s.in(n, ":5")) }
 
@@ -60,7 +60,7 @@ func TestEveryKindOfPoolFollowsAndLetsGo(t *testing.T) {
 	s.waitReady(s.in(2, ":/64"))
 	s.waitField(group, "externalCIDRs", "[%q, %q]", s.in(2, ":3/128"), s.in(2, ":4/127"))
 	s.waitCalico(pattern, s.in(2, ":100/120")+" false Automatic")
-	untouched()
+	require.Equal(t, pattern.GetResourceVersion(), labtest.Read(s.Fixture, client.ObjectKeyFromObject(pattern), pattern.DeepCopy()).GetResourceVersion(), "the pattern was written")
 
 	t.Log("an apply takes our entry out, and a pattern is edited")
 	s.Patch(cilium, `{"spec":{"blocks":[{"cidr":"fd00:db8::/120"}]}}`)

@@ -76,11 +76,12 @@ func (k *Link) AddNode(ctx context.Context) (_ *Node, err error) {
 	return n, k.lab.Client.Create(ctx, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: n.Name, Labels: k.Selector()}})
 }
 
-// Plug gives the node its interface.
+// Plug gives the node its interface, always with the same MAC, since the router remembers that.
 func (n *Node) Plug(ctx context.Context) error {
 	port := fmt.Sprintf("port%d", n.number)
 	err := n.namespace.link.router.ip(ctx,
-		fmt.Sprintf("link add name %s index %d type veth peer name %s index %d netns %d", port, InterfaceIndex+n.number, Interface, InterfaceIndex, n.namespace.helper.PID()),
+		fmt.Sprintf("link add name %s index %d type veth peer name %s index %d address 00:00:5e:00:53:%02x netns %d",
+			port, InterfaceIndex+n.number, Interface, InterfaceIndex, n.number, n.namespace.helper.PID()),
 		fmt.Sprintf("link set dev %s master %s addrgenmode none", port, bridge), "link set dev "+port+" up")
 	if err != nil {
 		return err

@@ -16,7 +16,7 @@ import (
 
 // Delegation is what Kea hands out. Times are in seconds.
 type Delegation struct {
-	// Pool is cut into /56s.
+	// Only the first /56 of Pool is delegated, since each offer that is not taken up would move Kea on to the next.
 	Pool                     string
 	T1, T2, Preferred, Valid int
 }
@@ -36,7 +36,7 @@ func (k *Link) Delegate(ctx context.Context, d Delegation) error {
 		"renew-timer":       d.T1, "rebind-timer": d.T2, "preferred-lifetime": d.Preferred, "valid-lifetime": d.Valid,
 		"subnet6": []object{{
 			"id": 1 + int(address[4])<<8 + int(address[5]), "subnet": d.Pool, "interface": bridge,
-			"pd-pools": []object{{"prefix": pool.Addr().String(), "prefix-len": pool.Bits(), "delegated-len": 56}},
+			"pd-pools": []object{{"prefix": pool.Addr().String(), "prefix-len": 56, "delegated-len": 56}},
 		}},
 		"loggers": []object{{"name": "kea-dhcp6", "severity": "INFO", "output_options": []object{{"output": "stdout"}}}},
 	}})
