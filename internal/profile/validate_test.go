@@ -98,7 +98,7 @@ func TestValidate(t *testing.T) {
 		"every mistake in the spec": {func(s *site, _ *Builder) {
 			s.profile.Spec.Flavor = rawText(`{"dpuMode":"nic"}`)
 			s.profile.Spec.Chains = []runtime.RawExtension{*rawText(`{"ports":[{"service":{"name":"hbn","interface":"p0"}}]}`)}
-		}, v1alpha1.ReasonProfileInvalid, "use zero-trust; chains[0] names interface p0 of service hbn"},
+		}, v1alpha1.ReasonProfileInvalid, `use zero-trust; chains[0] names interface "p0" of service "hbn"`},
 
 		"no password":                    {func(s *site, _ *Builder) { s.remove("Secret site/dpu-bmc") }, v1alpha1.ReasonSecretNotFound, "site/dpu-bmc"},
 		"a person's password that fits":  {spoil: func(s *site, _ *Builder) { shared(s, "\ufeffmarker\r\n", "") }},
