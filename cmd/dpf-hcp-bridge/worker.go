@@ -12,6 +12,7 @@ import (
 
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/activities/step"
 	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/resource"
+	"github.com/dpfhcpbridge/dpf-hcp-bridge/internal/version"
 )
 
 const retryPause = 2 * time.Second
@@ -57,6 +58,8 @@ func (p *process) nameTaskQueue(ctx context.Context) bool {
 
 // work keeps a worker running on each queue that a step names, until ctx ends.
 func (p *process) work(ctx context.Context) {
+	// The SDK would otherwise read and hash the whole binary, and panic where there is no /proc.
+	worker.SetBinaryChecksum(version.Version)
 	queues := map[step.Queue]bool{"": true}
 	for _, kind := range p.Kinds {
 		for _, steps := range kind.Workflow.Operations {

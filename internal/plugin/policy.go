@@ -61,7 +61,8 @@ func (policies) plan(ctx context.Context, p *planner, r *instance) (lines []view
 	if err != nil {
 		return nil, err
 	}
-	if r.retried() {
+	lifted := r.retried() && len(snapshot.State.Failures) > 0
+	if lifted {
 		snapshot.State.Failures = nil
 	}
 	plan := snapshot.Plan()
@@ -72,12 +73,15 @@ func (policies) plan(ctx context.Context, p *planner, r *instance) (lines []view
 	default:
 		lines = append(lines, view.Line{State: view.Warning, Subject: "Held", Reason: stop.Reason, Message: stop.Message})
 	}
-	freed, err := p.heldBy(ctx, r)
+	held, err := p.heldBy(ctx, r)
 	if err != nil {
 		return nil, err
 	}
+	if lifted && len(held) > 0 {
+		lines = append(lines, disruption("Rollout", "The retry lets the rollout go on to %s.", view.Plural(len(held), "bridge")))
+	}
 	for i, wave := range r.policy().Spec.Waves {
-		freed = slices.DeleteFunc(freed, func(b *v1alpha1.DPFHCPBridge) bool {
+		held = slices.DeleteFunc(held, func(b *v1alpha1.DPFHCPBridge) bool {
 			return slices.ContainsFunc(snapshot.Bridges(i), func(kept *v1alpha1.DPFHCPBridge) bool { return kept.UID == b.UID })
 		})
 		line := view.Say(view.Keep, "Wave "+wave.Name, "%s, %d at a time", view.Plural(len(snapshot.Bridges(i)), "bridge"), max(wave.MaxConcurrent, 1))
@@ -92,8 +96,8 @@ func (policies) plan(ctx context.Context, p *planner, r *instance) (lines []view
 	for _, turn := range plan.Given {
 		lines = append(lines, disruption("Turn", "%s", turn))
 	}
-	if len(freed) > 0 {
-		lines = append(lines, frees(freed))
+	if len(held) > 0 {
+		lines = append(lines, frees(held))
 	}
 	return append(lines, warningLines(snapshot.Warnings())...), nil
 }

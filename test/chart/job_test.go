@@ -32,7 +32,10 @@ func TestThePackagedChartAndTheImageRunTheSample(t *testing.T) {
 	run(t, "kubectl", "apply", "-f", "deploy/samples/images.yaml", "-f", "deploy/samples/bridge.yaml")
 	f := labtest.New(t, theLab)
 	f.Bridge.Namespace, f.Bridge.Name = "dpu-clusters", "sample"
-	f.Bridge = f.WaitReady()
+	// In a pod, the operator dials the control plane's Service.
+	f.Bridge = f.WaitFalse(v1alpha1.ConditionReady, v1alpha1.ReasonHostedAPIUnreachable)
+	theLab.Proxy.Route("kube-apiserver."+f.ControlPlaneNamespace()+".svc.cluster.local:6443", strings.TrimPrefix(f.Hosted().Config.Host, "https://"))
+	f.WaitReady()
 	f.JoinDPU()
 	waitJoined(f, 1)
 

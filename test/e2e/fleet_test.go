@@ -112,6 +112,9 @@ func TestOneCommitForTwentyRacksStopsAtItsCanary(t *testing.T) {
 	racks[1].WaitFalse(v1alpha1.ConditionReady, v1alpha1.ReasonWaitingForWave, v1alpha1.ReasonRolloutStopped)
 	racks[1].Plugin(1, "status", "rack1").Says("is in wave early", "early of policy/"+policy.Object.Name)
 	f.Plugin(0, "plan", "--delete", "policy/"+policy.Object.Name).Says("holds the change of 19 bridges")
+	narrowed := policy.Object.DeepCopy()
+	narrowed.Spec.Waves = narrowed.Spec.Waves[:2]
+	f.Plugin(0, "plan", "-f", writeManifests(f, narrowed)).Says("! Disruption", "holds the change of 15 bridges")
 
 	// That it recovers is not enough. Nothing else has moved.
 	canary.recover()
@@ -125,6 +128,9 @@ func TestOneCommitForTwentyRacksStopsAtItsCanary(t *testing.T) {
 		require.True(t, noted || write.Namespace == canary.Namespace && strings.HasPrefix(write.Name, "rack0"), "%s", write)
 	}
 
+	retried := policy.Object.DeepCopy()
+	retried.Annotations = map[string]string{v1alpha1.AnnotationRetry: "from Git"}
+	f.Plugin(0, "plan", "-f", writeManifests(f, retried)).Says("! Disruption Rollout", "go on to 19 bridges")
 	f.Plugin(0, "retry", "policy/"+policy.Object.Name)
 	for _, rack := range racks {
 		assert.Equal(t, target, rack.WaitReady().Status.Version.ControlPlane)

@@ -34,7 +34,9 @@ func TestPluginSteersAFleetByLabelAndByNames(t *testing.T) {
 		Rows []struct{ Name, HeldBy string }
 	}
 	require.NoError(t, json.Unmarshal([]byte(f.Plugin(1, "status", selector, "-o", "json").Stdout), &report))
-	assert.Equal(t, []struct{ Name, HeldBy string }{{name, ""}, {"stuck", "DPUClusterNotFound"}}, report.Rows)
+	// Another test's CSR may hold the first, since hosted API servers are shared.
+	require.Len(t, report.Rows, 2)
+	assert.Equal(t, []string{name, "stuck", "DPUClusterNotFound"}, []string{report.Rows[0].Name, report.Rows[1].Name, report.Rows[1].HeldBy})
 	f.Plugin(1, "status", "-lfleet=none").Says(`has no bridge that matches "fleet=none"`)
 
 	f.Plugin(2, "pause", "bridge/"+name, "bridge/absent").Says("does not exist")
@@ -119,6 +121,10 @@ func TestPluginPrintsTheBridgeThatAdoptsACluster(t *testing.T) {
 	s.requireAlive(made.all()...)
 	assert.Equal(t, before.Spec.Release, s.HostedCluster().Spec.Release)
 	assert.Equal(t, before.Spec.SecretEncryption, s.HostedCluster().Spec.SecretEncryption)
+	assert.True(t, s.Get().Spec.DeletionProtection)
+	s.Delete()
+	s.SetAnnotation(s.Bridge, v1alpha1.AnnotationConfirmDelete, string(s.Bridge.UID))
+	s.WaitGone()
 }
 
 func TestPluginImportsWhatTheAPIAcceptsWithNoCluster(t *testing.T) {

@@ -117,7 +117,7 @@ func TestPluginNamesAMistakeInItsArguments(t *testing.T) {
 	f.Create(f.Bridge)
 	for says, args := range map[string][]string{
 		"DPU is missing":                     {"why"},
-		`"b" is one argument too many`:       {"wait", "a", "b"},
+		`"b" is one argument too many`:       {"abort", "a", "b"},
 		"-o takes json, yaml or wide":        {"status", "-o", "name"},
 		"--for takes ready or delete":        {"wait", "dpus", "--for=condition=Ready"},
 		"give either -f FILE or --delete":    {"plan"},

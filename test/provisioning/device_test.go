@@ -82,11 +82,21 @@ func (h *host) plan(edit func(*v1alpha1.DPUHostSpec)) labtest.Output {
 	h.T.Helper()
 	edited := &v1alpha1.DPUHost{ObjectMeta: metav1.ObjectMeta{Namespace: h.Namespace, Name: h.object.Name}, Spec: h.get().Spec}
 	edit(&edited.Spec)
-	manifest, err := h.Backup(edited).MarshalJSON()
-	require.NoError(h.T, err)
-	path := filepath.Join(h.T.TempDir(), "host.json")
-	require.NoError(h.T, os.WriteFile(path, manifest, 0o600))
-	return h.Plugin(0, "plan", "-f", path)
+	return planOf(h.Fixture, edited)
+}
+
+func planOf(f *labtest.Fixture, object client.Object) labtest.Output {
+	f.T.Helper()
+	manifest, err := f.Backup(object).MarshalJSON()
+	require.NoError(f.T, err)
+	path := filepath.Join(f.T.TempDir(), "object.json")
+	require.NoError(f.T, os.WriteFile(path, manifest, 0o600))
+	return f.Plugin(0, "plan", "-f", path)
+}
+
+// withRetry is the metadata of a manifest that asks for one.
+func withRetry(of client.Object) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Namespace: of.GetNamespace(), Name: of.GetName(), Annotations: map[string]string{v1alpha1.AnnotationRetry: "from Git"}}
 }
 
 func TestAnUpgradeOfDPFResetsNoBMCUnaskedAndBringsNodeLabels(t *testing.T) {

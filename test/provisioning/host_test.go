@@ -114,6 +114,7 @@ func TestFailedInstallIsRetriedTwiceByDeletingTheDPU(t *testing.T) {
 	name := h.apply().waitStalled(v1alpha1.ReasonDPUFailed).Status.DPUs[0].Name
 	h.waitFor("two deletions", func(*v1alpha1.DPUHost) bool { return len(h.writesTo("dpus", name)) >= 2 })
 	h.waitStalled(v1alpha1.ReasonDPUFailed, "2 more installs")
+	planOf(h.Fixture, &v1alpha1.DPUHost{ObjectMeta: withRetry(h.object), Spec: h.get().Spec}).Says("! Disruption Reprovision", "the install failed")
 
 	writes := h.writesTo("dpus", name)
 	require.Len(t, writes, 2)

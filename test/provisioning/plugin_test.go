@@ -78,7 +78,7 @@ func TestPluginPlansAndRollsOutAProfile(t *testing.T) {
 	twin := "kind: DPUHost\nmetadata: {name: twin}\nspec: {profileRef: {name: " + name + "}, reboot: Manual, dpus: [{bmcAddress: 203.0.113.9, serialNumber: "
 	plan(1, twin+h.server.Serials[0]+"}]}").Says("SerialNumberInUse", "1 problem found")
 	plan(0, twin+"MT99999X99}]}").Says("+ DPUDevice", "+ DPUNode", "DPF flashes 1 DPU", "✓ Capacity")
-	plan(1, twin+"MT99999X99}]}\n---\napiVersion: provisioning.dpu.nvidia.com/v1alpha1\nkind: DPUCluster\nmetadata: {name: "+p.DPUCluster.GetName()+"}\nspec: {maxNodes: 1}").
+	plan(1, twin+"MT99999X99}]}\n---\napiVersion: provisioning.dpu.nvidia.com/v1alpha1\nkind: DPUCluster\nmetadata: {name: "+p.Bridge.Spec.DPUClusterRef.Name+"}\nspec: {maxNodes: 1}").
 		Says("DPUClusterFull", "its maxNodes is 1")
 	plan(0, "kind: DPUHost\nmetadata: {name: "+h.object.Name+", annotations: {dpfhcp.io/reprovision: now}}").
 		Says("! Disruption Reprovision: DPF erases and reflashes 1 DPU", "1 disruption").Omits("No problem found")

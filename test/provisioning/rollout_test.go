@@ -154,6 +154,7 @@ func TestRolloutStopsAtTheFirstFailureAndGoesOnAfterRetry(t *testing.T) {
 	p.waitRollout(request, v1alpha1.RolloutStopped)
 	require.Len(t, started(), 1)
 	p.waitStalled(v1alpha1.ReasonRolloutStopped, started()[0].key().String())
+	planOf(p.Fixture, &v1alpha1.DPUProfile{ObjectMeta: withRetry(p.get()), Spec: p.get().Spec}).Says("! Disruption Rollout", "2 hosts")
 
 	failAt("")
 	p.retry()

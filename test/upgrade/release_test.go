@@ -2,6 +2,7 @@ package upgrade
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"os"
 	"os/exec"
@@ -12,8 +13,8 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// oldCommit is the oldest release from which an upgrade is supported.
-const oldCommit = "238ef125d2570d292b2fb4707080422f7db55759"
+// oldCommit is the oldest release from which an upgrade is supported, unless LAB_OLD_COMMIT names a later one.
+var oldCommit = cmp.Or(os.Getenv("LAB_OLD_COMMIT"), "238ef125d2570d292b2fb4707080422f7db55759")
 
 // release is what an installation consists of.
 type release struct{ binary, chart, crds string }

@@ -143,18 +143,21 @@ func TestUpgrade(t *testing.T) {
 	checkRuns(whole)
 }
 
-// checkServedCRDs tells the releases' CRDs apart by a field that the old ones do not have.
+// checkServedCRDs tells the releases' CRDs apart by fields that the old ones do not have.
 func checkServedCRDs(f *labtest.Fixture, current bool) error {
 	for _, kind := range []string{"DPFHCPBridge", "DPUProfile", "DPUHost"} {
 		probe := &unstructured.Unstructured{Object: map[string]any{"status": map[string]any{"warnings": []any{}}}}
+		if !current || kind == "DPFHCPBridge" {
+			probe.Object["spec"] = map[string]any{"virtualIPFrom": map[string]any{}}
+		}
 		probe.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind(kind))
 		probe.SetNamespace(lab.Namespace)
 		probe.SetName("probe")
 		// The probe is invalid either way, but an unknown field is refused first.
 		err := f.Lab.Client.Create(f.Ctx, probe, client.DryRunAll, client.FieldValidation("Strict"))
-		want := `unknown field "status.warnings"`
-		if current {
-			want = "is invalid"
+		want := "is invalid"
+		if !current {
+			want = `unknown field "spec.virtualIPFrom"`
 		}
 		if !strings.Contains(fmt.Sprint(err), want) {
 			return fmt.Errorf("the CRD of %s is not served yet: %w", kind, err)
