@@ -3,6 +3,7 @@ package main
 import (
 	"archive/tar"
 	"crypto/x509"
+	"errors"
 	"io"
 	"log"
 	"net/http/httptest"
@@ -73,7 +74,7 @@ func TestEachPlatformGetsItsBinaryAndWhatTheDockerfileGives(t *testing.T) {
 		files := map[string][]byte{}
 		for archive := tar.NewReader(mutate.Extract(image)); ; {
 			header, err := archive.Next()
-			if err == io.EOF {
+			if errors.Is(err, io.EOF) {
 				break
 			}
 			require.NoError(t, err)

@@ -168,8 +168,13 @@ func (profiles) plan(ctx context.Context, p *planner, r *instance) ([]view.Line,
 		return plan.NoIgnition != nil || !one.Status.Outdated(plan.Build.Revision)
 	})
 	var rollout []view.Line
-	begins := snapshot.AsksForRollout() || r.retried() && profile.OpenRollout(r.profile()) != ""
-	if due := slices.DeleteFunc(slices.Clone(outdated), func(one *v1alpha1.DPUHost) bool { return one.Spec.Paused }); len(due) > 0 && begins {
+	resumes := r.retried() && profile.OpenRollout(r.profile()) != ""
+	due := slices.DeleteFunc(slices.Clone(plan.Hosts), func(one *v1alpha1.DPUHost) bool {
+		// A retry is passed on to the host at which the rollout has stopped.
+		again := resumes && p.kind(Host).instance(one).reason() == v1alpha1.ReasonDPUFailed
+		return one.Spec.Paused || !again && !slices.Contains(outdated, one)
+	})
+	if len(due) > 0 && (resumes || snapshot.AsksForRollout()) {
 		rollout = []view.Line{disruption("Rollout", "DPF reflashes and reboots %s: %s.", view.Plural(len(due), "host"), resource.DescribeAll(due))}
 	}
 	if plan.Stage == profile.StagePublished {

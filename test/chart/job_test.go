@@ -26,8 +26,7 @@ func TestThePackagedChartAndTheImageRunTheSample(t *testing.T) {
 	install(t, throughProxy())
 	temporal := startTemporal(t)
 	services := temporal.behind(t, release+"-temporal")
-	image := makeAndPullImage(t)
-	replicas := []*pod{startFromImage(t, image, services), startFromImage(t, image, services)}
+	replicas := []*pod{startFromImage(t, makeAndPullImage(t), services)}
 
 	run(t, "kubectl", "apply", "-f", "deploy/samples/images.yaml", "-f", "deploy/samples/bridge.yaml")
 	f := labtest.New(t, theLab)
@@ -38,6 +37,8 @@ func TestThePackagedChartAndTheImageRunTheSample(t *testing.T) {
 	f.WaitReady()
 	f.JoinDPU()
 	waitJoined(f, 1)
+	// The image's root has no /proc, from which the process's own metrics come.
+	replicas = append(replicas, startController(t, services))
 
 	f.Subtest(t, "the UI lists the workflow", func(t *testing.T, f *labtest.Fixture) {
 		f.Eventually(func() error {

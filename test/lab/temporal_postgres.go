@@ -148,7 +148,7 @@ func (t *Temporal) registerNamespace(ctx context.Context) error {
 	if _, exists := errors.AsType[*serviceerror.NamespaceAlreadyExists](err); err != nil && !exists {
 		return err
 	}
-	_, err = t.Client.DescribeWorkflowExecution(ctx, "none", "")
+	_, err = t.Client.DescribeWorkflow(ctx, "none", "")
 	if _, answered := errors.AsType[*serviceerror.NotFound](err); answered {
 		return nil
 	}
