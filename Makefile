@@ -69,7 +69,8 @@ bench-postgres: ## Measure bridges and CSRs on Temporal's real server and Postgr
 histories: tools ## Record a new set of workflow histories; SET names it (default: the version)
 	LAB_CRDS= RECORD_HISTORIES=$(or $(SET),$(VERSION)) go test -count=1 -timeout 20m ./test/histories
 
-dist: lab-tools ## Build a release's binaries, archives, manifests, chart and checksums into dist/
+dist: ## Build a release's binaries, archives, manifests, chart and checksums into dist/
+	@hack/tools.sh helm
 	PLATFORMS="$(PLATFORMS)" hack/dist.sh $(VERSION) $(FIPS_MODULE)
 
 image: ## Build the image with its SBOM and push it as IMAGE; FIPS=1 builds it for FIPS mode

@@ -2,7 +2,7 @@
 # Puts the tools that the lab and the checks need in .tools/bin. Each comes from the first of:
 # PATH, if the minor version is right; conda-forge or Debian; the project's own download.
 # With the argument "lab" it leaves out what only the checks and tests need. With "postgres" it gets
-# the lab's, and Temporal's real server and PostgreSQL.
+# the lab's, and Temporal's real server and PostgreSQL. With "helm" it gets only that.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -197,11 +197,12 @@ metallb_controller() (
   go build -mod=vendor -o "$target" "$package"
 )
 
+program helm $helm kubernetes-helm
+[[ ${1:-} != helm ]] || exit 0
 program kube-apiserver $kubernetes kubernetes-server
 program kube-controller-manager $kubernetes kubernetes-server
 program kubectl $kubernetes kubernetes-client
 program temporal $temporal temporalio-cli
-program helm $helm kubernetes-helm
 go_tool etcd go.etcd.io/etcd/server/v3
 metallb_controller
 program named $bind bind9 from_debian_linked

@@ -43,7 +43,7 @@ func (s *Session) Hosts(ctx context.Context, sel Selection) ([]HostRow, error) {
 		if err != nil {
 			return nil, err
 		}
-		if len(sel.Labels) == 0 && !slices.ContainsFunc(hosts, func(r *instance) bool { return r.answersTo(target) }) {
+		if !slices.ContainsFunc(hosts, func(r *instance) bool { return r.answersTo(target) }) {
 			if at := slices.IndexFunc(hosts, func(r *instance) bool { return r.Key.Name == name }); at >= 0 {
 				target = hosts[at].Target
 			} else if _, err := s.all(ctx, Selection{Names: []string{name}, AllNamespaces: sel.AllNamespaces, Allowed: []Handler{Profile, Host}}); err != nil {

@@ -168,11 +168,11 @@ func (profiles) plan(ctx context.Context, p *planner, r *instance) ([]view.Line,
 		return plan.NoIgnition != nil || !one.Status.Outdated(plan.Build.Revision)
 	})
 	var rollout []view.Line
+	// A retry is passed on to the hosts at which the rollout has stopped.
 	resumes := r.retried() && profile.OpenRollout(r.profile()) != ""
+	failed := snapshot.State.Rollout.Choose(plan.Hosts, 0).Failed
 	due := slices.DeleteFunc(slices.Clone(plan.Hosts), func(one *v1alpha1.DPUHost) bool {
-		// A retry is passed on to the host at which the rollout has stopped.
-		again := resumes && p.kind(Host).instance(one).reason() == v1alpha1.ReasonDPUFailed
-		return one.Spec.Paused || !again && !slices.Contains(outdated, one)
+		return one.Spec.Paused || !slices.Contains(outdated, one) && (!resumes || !slices.Contains(failed, one))
 	})
 	if len(due) > 0 && (resumes || snapshot.AsksForRollout()) {
 		rollout = []view.Line{disruption("Rollout", "DPF reflashes and reboots %s: %s.", view.Plural(len(due), "host"), resource.DescribeAll(due))}

@@ -105,9 +105,14 @@ func (q Request) Retry(ctx context.Context) (*view.Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	guards := append([]string{v1alpha1.ReasonAborted, v1alpha1.ReasonBMCUnsuitable}, r.Kind.Handler.traits().needsRetry...)
-	if slices.Contains(guards, r.reason()) && !q.byName {
-		report := view.Answer(view.No, "%s was left out, because a retry would lift a stop (%s) that waits for a person. Retry it by name.", r, r.reason())
+	// A pause can hide any of the others.
+	stops := append([]string{v1alpha1.ReasonAborted, v1alpha1.ReasonPaused, v1alpha1.ReasonRestoring, v1alpha1.ReasonBMCUnsuitable}, r.Kind.Handler.traits().needsRetry...)
+	stop := r.reason()
+	if resource.ReadRequests(r.object).Aborts(r.object) {
+		stop = v1alpha1.ReasonAborted
+	}
+	if slices.Contains(stops, stop) && !q.byName {
+		report := view.Answer(view.No, "%s was left out, because a retry could lift a stop that is meant (%s). Retry it by name.", r, stop)
 		report.Next = append(report.Next, q.suggest("See what has stopped it:", r.Key.Namespace, "status", r.word()))
 		return report, nil
 	}

@@ -46,7 +46,7 @@ func (s *Session) inquire(ctx context.Context, d *directory, subjects []subject)
 		q := &inquiry{tree: &tree{Session: s, instance: one.bridge}, name: one.name, host: d.hostOf(one.name)}
 		var report *view.Report
 		if one.bridge == nil {
-			report = q.withoutBridge(one.lost, d.unread)
+			report = q.withoutBridge(one, d.unread)
 		} else {
 			if surveys[q.Key] == nil {
 				surveys[q.Key] = sync.OnceValues(func() (*approval.Survey, error) { return q.look(ctx) })
@@ -69,15 +69,15 @@ func (s *Session) inquire(ctx context.Context, d *directory, subjects []subject)
 	return whole
 }
 
-func (q *inquiry) withoutBridge(why string, unread []view.Line) *view.Report {
+func (q *inquiry) withoutBridge(one subject, unread []view.Line) *view.Report {
 	q.root = view.Line{State: view.Failed, Subject: "DPU " + q.name}
 	q.askHost()
-	if len(unread) > 0 {
+	if len(unread) > 0 && !one.unassigned {
 		q.root.State = view.Unknown
 		q.root.Add(unread...)
 		return &view.Report{Result: view.Incomplete, Items: []view.Line{q.root}, Summary: "Nothing that could be read leads to its bridge.", Next: q.moves}
 	}
-	q.root.Add(view.Say(view.Failed, "Bridge", "%s", why))
+	q.root.Add(view.Say(view.Failed, "Bridge", "%s", one.lost))
 	return &view.Report{Result: view.No, Items: []view.Line{q.root}, Summary: "It has no bridge to join.", Next: q.moves}
 }
 

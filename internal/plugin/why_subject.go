@@ -23,6 +23,8 @@ type subject struct {
 	bridge *instance
 	name   string
 	lost   string
+	// unassigned says that DPF has given it to no cluster, which holds whatever else could not be read.
+	unassigned bool
 }
 
 // directory is what the user may read of the fleet.
@@ -196,6 +198,7 @@ func (d *directory) ofDPU(dpu *dpf.DPU) subject {
 	one, cluster := subject{name: dpu.Name}, dpu.View().Cluster
 	if cluster == (resource.Key{}) {
 		one.lost = fmt.Sprintf("%s is in phase %q, and DPF has not assigned it to a DPUCluster, which it does once one is Ready and has room.", resource.Describe(dpu), dpu.Status.Phase)
+		one.unassigned = true
 		return one
 	}
 	one.lost = fmt.Sprintf("It belongs to DPUCluster %s, which no bridge that you may see names.", cluster)

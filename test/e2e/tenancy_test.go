@@ -74,8 +74,8 @@ func TestTenantsGetWhatIsAllowedAndKeepWhatTheyHave(t *testing.T) {
 		red.Plugin(0, "why", red.Bridge.Name, node.Name, asRed).Says("It has joined.").Omits("Not checked")
 		red.planAs(asRed, 0, manifest).Says("unchanged", "No problem found.").Omits("Repair", "kubeconfig")
 		toRelease("4.19.1")(manifest)
-		red.planAs(asRed, 0, manifest).Says("Upgrade", "~ HostedCluster", "No problem found.").Omits("kubeconfig")
-		red.planAs(asRed, 0, lab.NewPullSecret(red.Namespace, "rotated")).Says("not in the file, but reads", "No problem found.")
+		red.planAs(asRed, 0, manifest).Says("Upgrade", "~ HostedCluster", "nothing in the way.").Omits("kubeconfig")
+		red.planAs(asRed, 0, lab.NewPullSecret(red.Namespace, "rotated")).Says("not in the file, but reads", "nothing in the way.")
 		blue.planAs(asBlue, 1, bluesManifest).Says("NotAllowed", "belongs to DPFHCPBridge "+red.Key().String())
 	})
 	red.Subtest(t, "and can read nothing of another's, nor move its own bounds", func(t *testing.T, f *labtest.Fixture) {

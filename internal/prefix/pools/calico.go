@@ -48,10 +48,11 @@ func (p *planner) planCalico(pools []client.Object) {
 				spare = true
 				break
 			}
-			if !block.Draining {
-				newest[pattern.GetName()] = block.IPRange
-			} else if slices.ContainsFunc(blocks[:i], func(newer Block) bool { return newer.Overlaps(block.IPRange) }) {
+			if slices.ContainsFunc(blocks[:i], func(newer Block) bool { return newer.Overlaps(block.IPRange) }) {
 				continue
+			}
+			if !block.Draining && !p.overlapsOthers(pattern, block.IPRange) {
+				newest[pattern.GetName()] = block.IPRange
 			}
 			name := calicoName(pattern.GetName(), cidr.String())
 			wanted[name] = true
@@ -74,6 +75,13 @@ func (p *planner) planCalico(pools []client.Object) {
 			}})
 		}
 	}
+}
+
+// overlapsOthers says that more than a pattern's own copies is in the way of a block.
+func (p *planner) overlapsOthers(pattern client.Object, block netipx.IPRange) bool {
+	return slices.ContainsFunc(p.taken[kindCalico], func(other holding) bool {
+		return other.span.Overlaps(block) && (!p.made(other.pool) || other.pool.GetAnnotations()[annotationPattern] != pattern.GetName())
+	})
 }
 
 // planCalicoPool gives one block's pool, which may be nil, the pattern's settings. A draining one is disabled, and so hands out no more.

@@ -82,6 +82,7 @@ func TestWhatBecomesOfCalicosCopies(t *testing.T) {
 		"the old one is disabled":             {had: "old", blocks: "new old", enabled: "new", disabled: "old"},
 		"two prefixes give one block":         {had: "new", blocks: "new new", enabled: "new"},
 		"one that is in the way goes at once": {had: "new", blocks: "wide new", enabled: "wide"},
+		"unless another is in the way too":    {had: "new", theirs: "2001:db8:b:1::/64", blocks: "wide", enabled: "new"},
 		"an overlap costs none that works":    {had: "old", theirs: "wide", blocks: "new", enabled: "old"},
 	} {
 		t.Run(name, func(t *testing.T) {
