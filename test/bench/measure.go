@@ -43,12 +43,15 @@ func beside(product, floor time.Duration) string {
 }
 
 // peakMemory is a process's highest resident size so far, in MiB.
-func peakMemory(pid int) (int, error) {
+func peakMemory(pid int) (int, error) { return memory(pid, "VmHWM") }
+
+// memory gives a field of a process's status, in MiB.
+func memory(pid int, field string) (int, error) {
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
 	if err != nil {
 		return 0, err
 	}
-	_, rest, _ := strings.Cut(string(status), "VmHWM:")
+	_, rest, _ := strings.Cut(string(status), field+":")
 	var kib int
 	_, err = fmt.Sscan(rest, &kib)
 	return kib / 1024, err

@@ -25,7 +25,8 @@ func (b *bench) fleetStatus(ctx context.Context) error {
 		if err := l.Client.Get(ctx, first.key(), model); err != nil {
 			return err
 		}
-		err = each(ctx, count-1, clients, func(ctx context.Context, i int) error {
+		// Another has warmed the product up.
+		err = each(ctx, count-2, clients, func(ctx context.Context, i int) error {
 			copied := model.DeepCopy()
 			copied.Name, copied.ResourceVersion = fmt.Sprint("copy-", i), ""
 			if err := l.Client.Create(ctx, copied); err != nil {

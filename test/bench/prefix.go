@@ -55,8 +55,13 @@ func (b *bench) renumbering(ctx context.Context) error {
 				product, floor = append(product, took), append(floor, bare.took)
 			}
 		}
-		memory, err := peakMemory(node.Agent.PID())
-		report(fmt.Sprintf("From Kea's Reply to %d pools updated", count), "median %s, slowest %s, floor %s; the agent %d MiB", product.quantile(0.5), product.quantile(1), floor.quantile(0.5), memory)
+		own, err := memory(node.Agent.PID(), "RssAnon")
+		if err != nil {
+			return err
+		}
+		peak, err := peakMemory(node.Agent.PID())
+		report(fmt.Sprintf("From Kea's Reply to %d pools updated", count), "median %s, slowest %s, floor %s; the agent has %d MiB of its own, and a peak of %d with the binary's pages",
+			product.quantile(0.5), product.quantile(1), floor.quantile(0.5), own, peak)
 		return err
 	})
 }
