@@ -113,10 +113,14 @@ func (l *Lab) startPostgres(ctx context.Context, port string) error {
 		_ = server.Signal(os.Interrupt)
 		_ = server.Terminate(ctx)
 	})
+	sqlTool, err := l.Tool("temporal-sql-tool")
+	if err != nil {
+		return err
+	}
 	for database, schema := range map[string]string{"temporal": "temporal", "temporal_visibility": "visibility"} {
 		run := func(ctx context.Context, args ...string) error {
 			at := []string{"--plugin=postgres12", "--endpoint=127.0.0.1", "--port=" + port, "--user=temporal", "--database=" + database}
-			_, err := l.Run(ctx, nil, "temporal-sql-tool", append(at, args...)...)
+			_, err := l.output(exec.CommandContext(ctx, sqlTool, append(at, args...)...))
 			return err
 		}
 		if err := server.Await(ctx, func(ctx context.Context) error { return run(ctx, "create-database") }); err != nil {
