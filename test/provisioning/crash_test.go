@@ -139,7 +139,7 @@ func (all *tripwires) chooseStops(t *testing.T, sample int) []stop {
 }
 
 // storiesPerBlow share the wait for Temporal to notice a dead worker. Each holds one of the worker's activity slots.
-const storiesPerBlow = 32
+const storiesPerBlow = 16
 
 func TestKillAtEveryStep(t *testing.T) {
 	s, p := sharedSite(t), commonProfile(t)
