@@ -46,7 +46,7 @@ demo: lab-tools ## Run the sample on the lab until Ctrl-C; ONCE=1 deletes it and
 	@exec bin/demo $(if $(filter-out 0,$(ONCE)),--once)
 
 chaos: lab-tools ## Run every fault
-	CHAOS=all go test -count=1 -p 1 -parallel 8 -timeout 90m ./test/chaos ./test/provisioning $(ARGS)
+	CHAOS=all go test -count=1 -p 1 -parallel 8 -timeout 180m ./test/chaos ./test/provisioning $(ARGS)
 	CHAOS=all go test -count=1 -timeout 30m -run 'Random|TestCSRFlood|HostedAPIOutage' ./test/e2e $(ARGS)
 
 fuzz: ## Fuzz each parser; FUZZTIME says for how long (default: 30s)

@@ -22,12 +22,22 @@ func (s scope) beginRollout(ctx context.Context) (step.Result, error) {
 	if err := resource.Save(ctx, s.Store, s.Resource, resource.Handled, &requests); err != nil {
 		return step.Result{}, err
 	}
-	s.State.Begin(s.Profile, s.Build.Revision)
-	if err := s.save(ctx); err != nil {
+	begun := s.State
+	begun.Begin(s.Profile, s.Build.Revision)
+	if err := s.saveRollout(ctx, begun); err != nil {
 		return step.Result{}, err
 	}
 	s.Event(corev1.EventTypeNormal, "RolloutStarted", "Rolling out revision %s, %d at a time.", s.Build.Revision, s.Profile.Spec.Rollout.MaxUnavailable)
 	return step.Done("The hosts are brought to revision %s.", s.Build.Revision), nil
+}
+
+// saveRollout lets status show only what was saved. A rollout that it alone knew of would count as one whose state is lost.
+func (s scope) saveRollout(ctx context.Context, next profile.State) error {
+	if err := resource.SaveState(ctx, s.Store, s.Resource, next); err != nil {
+		return err
+	}
+	s.State = next
+	return nil
 }
 
 func advance(plan *profile.Plan) (profile.Rollout, profile.Round) {
@@ -59,8 +69,9 @@ func rollOutHosts(ctx context.Context, r *run) (step.Result, error) {
 		}
 	}
 	if next != s.State.Rollout {
-		s.State.Rollout = next
-		if err := s.save(ctx); err != nil {
+		advanced := s.State
+		advanced.Rollout = next
+		if err := s.saveRollout(ctx, advanced); err != nil {
 			return step.Result{}, err
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/testsuite"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/record"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -142,6 +143,31 @@ func TestARolloutWaitsOnTheCacheAndActsOnlyOnLiveHosts(t *testing.T) {
 			assert.Equal(t, test.turns, turns)
 		})
 	}
+}
+
+func TestARequestOutlastsARefusedWriteOfItsRollout(t *testing.T) {
+	p, objects := rollingOut(t)
+	p.Annotations = map[string]string{v1alpha1.AnnotationRollout: "next"}
+	live := holding(objects...)
+	refusing := interceptor.NewClient(live, interceptor.Funcs{Patch: func(ctx context.Context, _ client.WithWatch, object client.Object, patch client.Patch, options ...client.PatchOption) error {
+		if data, _ := patch.Data(object); strings.Contains(string(data), v1alpha1.AnnotationApplied) && strings.Contains(string(data), "next") {
+			return apierrors.NewBadRequest("refused")
+		}
+		return live.Patch(ctx, object, patch, options...)
+	}})
+	runner := &step.Runner[*v1alpha1.DPUProfile]{Kind: Kind(), Env: &step.Env{
+		Cache: live, Client: refusing, Leads: func() bool { return true }, Events: &record.FakeRecorder{}, Namespaces: resource.Namespaces{DPF: "dpf"},
+	}}
+	env := (&testsuite.WorkflowTestSuite{}).NewTestActivityEnvironment()
+	env.RegisterActivityWithOptions(runner.Activities(ObserveProfile)[BeginRollout], activity.RegisterOptions{Name: BeginRollout})
+	_, _ = env.ExecuteActivity(BeginRollout, step.Call{
+		Ref: step.Ref{Namespace: p.Namespace, Name: p.Name, UID: p.UID}, Operation: v1alpha1.OperationRollout, Steps: []string{BeginRollout}, Step: BeginRollout,
+	})
+	require.NoError(t, live.Get(t.Context(), resource.KeyOf(p), p))
+	require.Contains(t, p.Status.Operation.Steps[0].Message, "refused")
+	state, err := profile.ReadState(p)
+	require.NoError(t, err)
+	assert.Equal(t, "now", state.Rollout.Request, "a rollout that was never saved must not count as served")
 }
 
 func TestARequestIsRememberedBeyondTheAppliedState(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"reflect"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"go.temporal.io/api/serviceerror"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -159,7 +161,8 @@ func (r *resource[T]) finish(labels client.MatchingLabels) {
 		}
 		return nil
 	})
-	if r.workflow != "" {
+	// One that had ended before Temporal lost its database has no history.
+	if r.workflow != "" && !r.forgotten() {
 		requireNoSecret(r.T, "the history of "+r.workflow, fmt.Sprint(r.History(r.workflow)))
 	}
 	requireNoSecret(r.T, "the events of "+r.key().String(), fmt.Sprint(r.events()))
@@ -236,4 +239,10 @@ func requireNoSecret(t testing.TB, where, text string) {
 	for _, secret := range secrets {
 		require.False(t, strings.Contains(text, secret), "%s holds %q", where, secret)
 	}
+}
+
+func (r *resource[T]) forgotten() bool {
+	_, err := theLab.Temporal.Client.DescribeWorkflow(r.Ctx, r.workflow, "")
+	_, missing := errors.AsType[*serviceerror.NotFound](err)
+	return missing && strings.Contains(r.T.Name(), "LossOfTemporalsDatabase")
 }
