@@ -13,8 +13,10 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// oldCommit is the oldest release from which an upgrade is supported, unless LAB_OLD_COMMIT names a later one.
-var oldCommit = cmp.Or(os.Getenv("LAB_OLD_COMMIT"), "238ef125d2570d292b2fb4707080422f7db55759")
+// firstRelease is the oldest from which an upgrade is supported.
+const firstRelease = "238ef125d2570d292b2fb4707080422f7db55759"
+
+var oldCommit = cmp.Or(os.Getenv("LAB_OLD_COMMIT"), firstRelease)
 
 // release is what an installation consists of.
 type release struct{ binary, chart, crds string }

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"reflect"
+	"strings"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -60,7 +61,7 @@ func (s *site) restThroughUpgrade(resources ...client.Object) {
 	for i, resource := range resources {
 		s.lookAfresh(progress(resource).Workflow.ID)
 		s.waitReady(resource)
-		if bridge, ok := resource.(*v1alpha1.DPFHCPBridge); ok && bridge.Spec.ExposeThroughLoadBalancer {
+		if bridge, ok := resource.(*v1alpha1.DPFHCPBridge); ok && bridge.Spec.ExposeThroughLoadBalancer && strings.HasPrefix(firstRelease, oldCommit) {
 			s.waitPinned(bridge)
 			before[i]["operation"], before[i]["began"] = v1alpha1.OperationRepair, bridge.Status.Operation.StartedAt
 		}
