@@ -158,7 +158,12 @@ func TestKillAtEveryStep(t *testing.T) {
 	bystander.requireCycles(0)
 }
 
+// wipingTemporal is set while a missing history is no fault.
+var wipingTemporal atomic.Bool
+
 func TestLossOfTemporalsDatabaseAtEveryStep(t *testing.T) {
+	wipingTemporal.Store(true)
+	defer wipingTemporal.Store(false)
 	s := sharedSite(t)
 	commonProfile(t).waitReady()
 	all := layTripwires(s)

@@ -161,7 +161,6 @@ func (r *resource[T]) finish(labels client.MatchingLabels) {
 		}
 		return nil
 	})
-	// One that had ended before Temporal lost its database has no history.
 	if r.workflow != "" && !r.forgotten() {
 		requireNoSecret(r.T, "the history of "+r.workflow, fmt.Sprint(r.History(r.workflow)))
 	}
@@ -241,8 +240,12 @@ func requireNoSecret(t testing.TB, where, text string) {
 	}
 }
 
+// forgotten reports whether the workflow had ended when a test wiped Temporal's database, and so has no history.
 func (r *resource[T]) forgotten() bool {
+	if !wipingTemporal.Load() {
+		return false
+	}
 	_, err := theLab.Temporal.Client.DescribeWorkflow(r.Ctx, r.workflow, "")
 	_, missing := errors.AsType[*serviceerror.NotFound](err)
-	return missing && strings.Contains(r.T.Name(), "LossOfTemporalsDatabase")
+	return missing
 }
