@@ -142,12 +142,8 @@ func (p *planner) bystanders(ctx context.Context, inputs []*input) []view.Line {
 			}
 			in := &input{line: view.Say(view.Change, r.String(), "not in the file, but reads %s", resource.DescribeAll(reads))}
 			p.judge(ctx, r, nil, in)
-			// A warning that it has already is not the file's doing.
-			known := warningLines(r.progress.Warnings)
-			in.line.Items = slices.DeleteFunc(in.line.Items, func(line view.Line) bool {
-				return slices.ContainsFunc(known, func(old view.Line) bool { return old.Message == line.Message })
-			})
-			if len(in.line.Items) > 0 {
+			// Its warnings come from its own spec and its neighbours, so none is the file's doing.
+			if in.line.Items = slices.DeleteFunc(in.line.Items, isWarning); len(in.line.Items) > 0 {
 				lines = append(lines, in.line)
 			}
 		}

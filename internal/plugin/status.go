@@ -70,6 +70,8 @@ func warningLines(warnings []v1alpha1.Warning) (lines []view.Line) {
 	return lines
 }
 
+func isWarning(line view.Line) bool { return line.State == view.Warning && line.Subject == "Warning" }
+
 // addDependents gives each resource that depends on this one a line.
 func (t *tree) addDependents(ctx context.Context) {
 	for _, kind := range t.children(t.Kind) {

@@ -7,6 +7,7 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"slices"
 	"strings"
 	"testing"
 
@@ -225,8 +226,23 @@ func TestPluginShowsWarnings(t *testing.T) {
 	planOf(f, 0, manifestOf(f, f.Bridge, f.PullSecret, f.SSHKey, f.DPUCluster)).Says(warning, "No problem found.")
 	f.Up()
 	f.Plugin(0, "status", f.Bridge.Name).Says(warning)
+}
+
+func TestPluginPlanBlamesAFileForNoStandingWarning(t *testing.T) {
+	sites := []site{newSite(t), {labtest.New(t, theLab)}, {labtest.New(t, theLab)}}
+	slices.SortFunc(sites, func(a, b site) int { return strings.Compare(a.Namespace, b.Namespace) })
+	for _, s := range sites {
+		s.Bridge.Spec.ClusterName = "cluster-of-" + sites[0].Namespace
+	}
+	// Until its next pass, status names the namesake that it met, while a new plan names the first in order.
+	late, early, s := sites[0], sites[1], sites[2]
+	early.Up()
+	s.Up()
+	s.readyWithWarning(v1alpha1.ReasonClusterNameShared, early.ClusterKey().String())
+	late.Up()
+
 	// The bridge reads this Secret, and the edit changes nothing for it.
-	labelled := f.SSHKey.DeepCopy()
+	labelled := s.SSHKey.DeepCopy()
 	labelled.Labels = map[string]string{"team": "dpu"}
-	planOf(f, 0, manifestOf(f, labelled)).Says("~ Secret").Omits("DPFHCPBridge")
+	planOf(s.Fixture, 0, manifestOf(s.Fixture, labelled)).Says("~ Secret").Omits("DPFHCPBridge")
 }
