@@ -163,7 +163,11 @@ type envelope[S any] struct {
 func ReadState[S any](resource v1alpha1.Resource) (state S, err error) {
 	var stored envelope[S]
 	if _, err := Applied.Decode(resource, &stored); errors.Is(err, ErrDamaged) {
-		return state, fmt.Errorf("the annotation %s of %s is damaged; check that no host is left off, then remove it, and any copy in status.applied", Applied.Annotation, Describe(resource))
+		advice := "remove it"
+		if _, powers := resource.(*v1alpha1.DPUHost); powers {
+			advice = "check that the host is not left off, then remove it"
+		}
+		return state, fmt.Errorf("the annotation %s of %s is damaged; %s, and any copy in status.applied", Applied.Annotation, Describe(resource), advice)
 	} else if err != nil {
 		return state, fmt.Errorf("the annotation %s of %s cannot be read: %w", Applied.Annotation, Describe(resource), err)
 	}

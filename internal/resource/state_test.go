@@ -94,3 +94,11 @@ func TestASaveOutlastsAReplaceThatComesBeforeItsStatusWrite(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, 1, state.Known)
 }
+
+func TestOnlyAHostsDamagedStateSpeaksOfPower(t *testing.T) {
+	host := hostWith("{", "")
+	_, err := ReadState[struct{}](host)
+	require.ErrorContains(t, err, "check that the host is not left off, then remove it")
+	_, err = ReadState[struct{}](&v1alpha1.ClusterDNS{ObjectMeta: host.ObjectMeta})
+	require.ErrorContains(t, err, "of ClusterDNS site/one is damaged; remove it,")
+}
