@@ -21,6 +21,7 @@ import (
 
 const (
 	secondSite    = "second-site"
+	secondCluster = "second"
 	dpuPhasePause = 300 * time.Millisecond
 )
 
@@ -30,7 +31,7 @@ var siteSamples = []string{
 
 func (d *demo) siteManifest() string { return filepath.Join(d.lab.Dir, secondSite+".yaml") }
 
-// writeSite joins the samples into one manifest, with a namespace and a VIP that the first bridge does not have.
+// writeSite joins the samples into one manifest, with a namespace, a cluster name and a VIP that the first bridge does not have.
 func (d *demo) writeSite() error {
 	var parts []string
 	for _, name := range siteSamples {
@@ -40,7 +41,8 @@ func (d *demo) writeSite() error {
 		}
 		parts = append(parts, string(text))
 	}
-	moved := strings.NewReplacer(d.bridge.Namespace, secondSite, d.bridge.Spec.MetalLBVirtualIP, "192.0.2.20")
+	moved := strings.NewReplacer(d.bridge.Namespace, secondSite, d.bridge.Spec.MetalLBVirtualIP, "192.0.2.20",
+		"clusterName: "+d.bridge.Spec.ClusterName, "clusterName: "+secondCluster)
 	return os.WriteFile(d.siteManifest(), []byte(moved.Replace(strings.Join(parts, "---\n"))), 0o600)
 }
 
@@ -50,7 +52,7 @@ func (d *demo) provision(ctx context.Context) error {
 		return err
 	}
 	key := client.ObjectKey{Namespace: secondSite, Name: d.bridge.Name}
-	d.lab.HyperShift.Set(key, func(b *hypershift.Behavior) { b.Hosted = hosted.Index })
+	d.lab.HyperShift.Set(client.ObjectKey{Namespace: secondSite, Name: secondCluster}, func(b *hypershift.Behavior) { b.Hosted = hosted.Index })
 	servers, err := d.datacenter.AddSampleServers()
 	if err != nil {
 		return err
