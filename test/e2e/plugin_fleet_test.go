@@ -62,7 +62,7 @@ func TestPluginSteersAFleetByLabelAndByNames(t *testing.T) {
 }
 
 func TestPluginTellsANearMissAnIdleApprovalAndANodeThatIsNotReady(t *testing.T) {
-	f := csrFixture{newFixture(t).Up()}
+	f := csrFixture{newFixture(t).ReserveHosted().Up()}
 	node, _ := f.joining()
 	qualified := f.NewKubelet()
 	qualified.Name = node.Name + ".corp.example.com"
@@ -88,7 +88,7 @@ func TestPluginTellsANearMissAnIdleApprovalAndANodeThatIsNotReady(t *testing.T) 
 }
 
 func TestPluginPlanCountsDisruptions(t *testing.T) {
-	f := newFixture(t).Up()
+	f := newFixture(t).ReserveHosted().Up()
 	f.JoinDPU()
 	csrFixture{f}.waitCounts(1, 1, 0)
 	edited := func(name, release string) string {
