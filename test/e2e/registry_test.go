@@ -225,6 +225,8 @@ func TestImagesAreLookedUpAndPinnedAndAnOutageDisturbsNothing(t *testing.T) {
 	registry.Kill()
 	s.WaitFalse(v1alpha1.ConditionReady, v1alpha1.ReasonRegistryUnreachable, registry.Address)
 	assert.Equal(t, multi, s.HostedCluster().Spec.Release.Image)
+	proposed.Spec = s.Get().Spec
+	planOf(s.Fixture, 1, manifestOf(s.Fixture, proposed), "-f", "-", "--fail-on-disruption").Says("! Disruption The control plane restarts to change the release, once")
 	s.change(toPullSpec(multi))
 	s.waitServing(second)
 
